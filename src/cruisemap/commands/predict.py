@@ -1,0 +1,117 @@
+"""Load a fitted analysis, and apply it to another table or grid."""
+
+import pickle
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+
+from cruisemap.commands.run import run_workflow
+from cruisemap.errors import CruisemapError, suggestion
+from cruisemap.grid.align import align_layers
+from cruisemap.grid.sampling import AlignedGrid, depth_convention
+from cruisemap.mapping.fitted import FittedAnalysis
+from cruisemap.mapping.rasters import map_painter
+from cruisemap.study.files import write_table
+from cruisemap.study.inputs import Dialect, Layer
+from cruisemap.study.job import cache_version
+from cruisemap.study.layout import Step
+from cruisemap.study.loading import Study
+from cruisemap.study.sources import Roles, Source
+from cruisemap.survey.points import read_points
+from cruisemap.survey.sheet import read_sheet
+
+
+def load(folder: Path | str, analysis: str) -> FittedAnalysis:
+    """A study's fitted analysis. It is first brought up to date, which also rebuilds one from another version.
+
+    A member of a batch is named as its folder is, such as "taxa/abra-alba-0a1b2c3d".
+    """
+    study, step = Study.load(folder), Step("write_scores", analysis)
+    entry = study.config.analyses.get(analysis.partition("/")[0])
+    if entry is None or entry.is_batch != ("/" in analysis):
+        names = [name + "/MEMBER" * found.is_batch for name, found in study.config.analyses.items()]
+        raise CruisemapError(f"The study has no analysis {analysis!r}. {suggestion(analysis, names)}")
+    for force in ([], ["--forceall"]):
+        if run_workflow(study.folder, [str(step.receipt), "--cores", "all", *force]):
+            raise CruisemapError(f"{analysis!r} could not be fitted. Mend the cause above.")
+        with (study.folder / step.cache).open("rb") as file:
+            if file.readline() == cache_version():
+                return pickle.load(file)
+    raise CruisemapError(
+        f"{step.cache} is from another version, and was not rebuilt. Delete results/ and run the study."
+    )
+
+
+def predict_table(folder: Path, analysis: str, path: Path, output: Path) -> None:
+    samples, fitted = Study.load(folder).config.samples, load(folder, analysis)
+    categories = list(fitted.base.question.encoder.levels)
+    # The codes and limits that the study's own files needed hold for this one too.
+    dialects = [samples, *Study.load(folder).config.tables.values()]
+    dialect = Dialect(
+        categorical=categories,
+        missing=[code for own in dialects for code in own.missing],
+        below_detection=next((own.below_detection for own in dialects if own.below_detection), None),
+        detection_limits={name: limit for own in dialects for name, limit in own.detection_limits.items()},
+    )
+    roles = Roles(
+        id=samples.id, labels=[samples.station] if samples.station else [], x=samples.x, y=samples.y
+    )
+    sheet = read_sheet(Path(), Source(path=str(path), dialect=dialect, roles=roles))
+    for name in {*fitted.predictors, *roles.numbers}.intersection(sheet.faults):
+        raise CruisemapError(sheet.faults[name])
+    keys = (
+        sheet.frame.filter(roles.keys)
+        if len(sheet.frame.filter(roles.keys).columns)
+        else pd.DataFrame({"row": np.arange(len(sheet.frame)) + 1}, sheet.frame.index)
+    )
+    write_table(output, pd.concat([keys, fitted.predict(sheet.frame)], axis=1))
+
+
+def predict_grid(
+    folder: Path, analysis: str, given: list[str], crs: str | None, sea: str | None, output: Path
+) -> None:
+    config, fitted, layers = Study.load(folder).config, load(folder, analysis), {}
+    if fitted.map is None:
+        raise CruisemapError(f"{analysis!r} has no map model, as the study has no grid. Use --table.")
+    for name, _, path in (text.partition("=") for text in given):
+        if not Path(path).is_file():
+            raise CruisemapError(f"--layer {name}: there is no file {path!r}. Write --layer NAME=FILE.")
+        own = (
+            config.grid[name].model_dump(include={"categories", "missing", "x", "y"})
+            if name in config.grid
+            else {}
+        )
+        layers[name] = Layer(path=path, crs=crs, **own)
+    fitted.require(fitted.map_predictors, pd.Index([*layers, "x", "y"]))
+    layers = {
+        name: layers[name] for name in config.grid if name in layers
+    }  # so that their order does not matter
+    with TemporaryDirectory() as scratch:
+        grid, strip = AlignedGrid(Path(scratch, "grid.tif")), Path(scratch, "strip.tif")
+        align_layers(Path(), layers, None, read_points(Path(), layers), grid.path)
+        orientation = {
+            name: _orientation(fitted, grid, name, sea) for name in fitted.cells.orientation if name in layers
+        }
+        colours = config.analyses[analysis.partition("/")[0]].colours
+        painter = map_painter(
+            fitted.map, replace(fitted.cells, orientation=orientation), {}, colours, config.simulated
+        )
+        painter.paint_strip(grid.path, strip)
+        painter.write([strip], lambda name: output / f"{name}.tif")
+
+
+def _orientation(fitted: FittedAnalysis, grid: AlignedGrid, name: str, sea: str | None) -> tuple[int, int]:
+    question, wanted = fitted.base.question, fitted.cells.orientation[name][1]
+    sampled = grid.at(*question.design[["x", "y"]].to_numpy().T, fitted.cells.crs)[name].set_axis(
+        question.design.index
+    )
+    if sea in ("positive", "negative"):
+        return (wanted or 1) * (1 if sea == "positive" else -1), wanted
+    if sea or sampled.isna().all():
+        raise CruisemapError(
+            f"No station shows which sign the sea has in {name!r}. Give --sea positive or --sea negative."
+        )
+    return depth_convention(name, sampled, question.variables.get(name))

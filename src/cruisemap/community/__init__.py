@@ -1,0 +1,1 @@
+"""Transforms, diversity, the self-organising map, clustering and indicator species."""

@@ -1,0 +1,72 @@
+"""The evidence for a number of clusters (step 12)."""
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.extmath import randomized_svd
+
+from cruisemap.community.clustering import mean_agreement, memberships
+
+DISTINCT_BELOW = 0.5  # of `valley`
+
+
+def _compactness(distances: np.ndarray, squares: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
+    """The within-cluster sum of squares and the mean silhouette. One product each, as a thousand are needed."""
+    members = memberships(labels[None])
+    own, sizes = members > 0, members.sum(axis=0)
+    sums, size = distances @ members, members @ sizes
+    inside, outside = sums[own] / np.maximum(size - 1, 1), np.where(own, np.inf, sums / sizes).min(axis=1)
+    within = ((squares @ members)[own] / size).sum() / 2
+    if len(sizes) == 1:
+        return within, 0.0
+    return within, np.where(
+        size > 1, (outside - inside) / np.maximum(np.maximum(inside, outside), 1e-12), 0
+    ).mean()
+
+
+def weigh_counts(partitions: dict[int, np.ndarray], distances: np.ndarray) -> pd.DataFrame:
+    """A row for each count. Its score adds up stability, silhouette and elbow, each as a share of its best.
+
+    All three are means over the runs, so that the choice itself is steady between seeds.
+    """
+    distances = distances.astype(np.float32)
+    squares, rows = distances**2, []
+    for count, runs in partitions.items():
+        within, silhouette = np.mean([_compactness(distances, squares, labels) for labels in runs], axis=0)
+        rows.append((count, mean_agreement(runs), silhouette, within / (squares.sum() / 2 / len(squares))))
+    table = pd.DataFrame(
+        rows, columns=["clusters", "stability", "silhouette", "within_share"], dtype=float
+    ).round(5)
+    chord = np.interp(table["clusters"], [1, table["clusters"].iloc[-1]], [1, table["within_share"].iloc[-1]])
+    table["elbow"] = chord - table["within_share"]
+    evidence = table[["stability", "silhouette", "elbow"]].clip(lower=0)
+    table["score"] = (evidence / evidence.max()).mean(axis=1).fillna(0)
+    return table.astype({"clusters": int})
+
+
+def principal_coordinates(distances: np.ndarray, dimensions: int) -> np.ndarray:
+    squares = distances**2
+    centred = -(squares - squares.mean(axis=0) - squares.mean(axis=1)[:, None] + squares.mean()) / 2
+    vectors, sizes, _ = randomized_svd(centred, min(dimensions, len(centred) - 1), random_state=0)
+    return vectors * np.sqrt(sizes)
+
+
+def valleys(distances: np.ndarray, labels: np.ndarray) -> pd.Series:
+    """For each group, how many samples lie midway to its nearest group, against how many lie at their centres.
+
+    It is near 1 where a gradient was cut in pieces, and near 0 for groups with a gap between them.
+    """
+    points = principal_coordinates(distances, max(2, len(np.unique(labels)) - 1))
+    centres, found = pd.DataFrame(points).groupby(labels).mean(), {}
+    for label, centre in centres.iterrows():
+        offsets = (centres - centre).drop(label)
+        if len(offsets):
+            other = (offsets**2).sum(axis=1).idxmin()
+            axis = offsets.loc[other].to_numpy()
+            along = (
+                (points[np.isin(labels, [label, other])] - centre.to_numpy())
+                @ axis
+                / max(axis @ axis, 1e-300)
+            )
+            start, middle, end = ((np.abs(along - place) < 0.2).sum() for place in (0, 0.5, 1))
+            found[label] = middle / max(np.sqrt(start * end), 1)
+    return pd.Series(found, dtype=float)

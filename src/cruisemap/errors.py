@@ -1,0 +1,31 @@
+"""The error that users see, and helpers to word it."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class CruisemapError(ValueError):
+    """A fault that the user can mend. The message gives the place and the remedy."""
+
+
+def listing(items: Iterable[object], most: int = 6) -> str:
+    """Quote the first few items and count the rest."""
+    names = [repr(str(item)[:60]) for item in items]
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """Offer the nearest known name, or else the choices."""
+    by_case = {choice.casefold(): choice for choice in known}
+    near = difflib.get_close_matches(name.casefold(), by_case, n=1)
+    if near:
+        return f"Did you mean {by_case[near[0]]!r}?"
+    return f"Choose from {listing(by_case.values(), 12)}." if by_case else "There is none to choose from."
+
+
+def raise_all(problems: Iterable[str]) -> None:
+    """Report every problem at once, so that one pass over the files mends them."""
+    distinct = list(dict.fromkeys(problems))
+    if distinct:
+        raise CruisemapError("\n".join(distinct))

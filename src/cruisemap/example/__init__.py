@@ -1,0 +1,1 @@
+"""A simulated basin, for the example study, the tests and the benchmarks."""

@@ -1,0 +1,1 @@
+"""Importance, minimal depth, interactions and partial dependence."""

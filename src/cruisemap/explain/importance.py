@@ -1,0 +1,81 @@
+"""Which predictors matter (step 22)."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
+
+from cruisemap.learners.trees import Trees
+
+CORRELATED = 0.7
+LEVEL = 0.05
+
+
+def out_of_bag_importance(
+    trees: Trees, X: np.ndarray, y: np.ndarray, seed: int, by_class: bool = False
+) -> np.ndarray:
+    """The rise in each tree's out-of-bag error when a predictor is shuffled, averaged and not scaled.
+
+    The error is the squared error, or the share of wrong classes. Predictors are rows; the first column is
+    the overall rise and, `by_class`, one follows for each class.
+    """
+    random, unseen = np.random.default_rng(seed), ~trees.in_bag
+    donors = np.zeros(unseen.shape, np.int64)
+    for tree, rows in enumerate(map(np.flatnonzero, unseen)):
+        donors[tree, rows] = random.permutation(rows)
+    members = np.hstack([np.ones((len(y), 1)), y[:, None] == np.arange(trees.n_classes * by_class)])
+    counts = unseen @ members
+
+    def errors(shuffled: int) -> np.ndarray:
+        leaves = trees.out_of_bag(X, shuffled, donors)
+        leaves[trees.in_bag] = np.broadcast_to(y, leaves.shape)[trees.in_bag]
+        return ((leaves != y) if trees.n_classes else (leaves - y) ** 2) @ members / np.maximum(counts, 1)
+
+    intact = errors(-1)
+    return np.array([(errors(j) - intact).sum(axis=0) for j in range(X.shape[1])]) / np.maximum(
+        (counts > 0).sum(axis=0), 1
+    )
+
+
+def shuffle_stations(y: np.ndarray, stations: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Give each station the responses of another, so that replicates stay as alike as they were."""
+    codes = np.unique(stations, return_inverse=True)[1]
+    order, sizes = np.argsort(codes, kind="stable"), np.bincount(codes)
+    starts, donor = np.cumsum(sizes) - sizes, random.permutation(len(sizes))[codes]
+    rank = np.empty(len(y), int)
+    rank[order] = np.arange(len(y)) - starts[codes[order]]
+    return y[order[starts[donor] + rank % sizes[donor]]]
+
+
+def null_p_values(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
+    """`null` is shuffles × predictors, from forests grown on shuffled responses."""
+    return (1 + (null >= observed).sum(axis=0)) / (1 + len(null))
+
+
+def correlated_groups(X: np.ndarray, categorical: tuple[int, ...]) -> list[np.ndarray]:
+    """Predictors whose rank correlations average more than `CORRELATED`. A category stands alone."""
+    if X.shape[1] == 1:
+        return [np.array([0])]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        alike = np.abs(np.nan_to_num(np.corrcoef(pd.DataFrame(X).rank().to_numpy().T)))
+    alike[list(categorical)] = alike[:, list(categorical)] = 0
+    groups = fcluster(
+        linkage(squareform(1 - alike, checks=False).clip(0), "average"), 1 - CORRELATED, "distance"
+    )
+    return [np.flatnonzero(groups == group) for group in pd.unique(groups)]
+
+
+def loss_after(
+    predict: Callable[[np.ndarray], np.ndarray], X: np.ndarray, targets: np.ndarray, changed: list[np.ndarray]
+) -> np.ndarray:
+    """The summed squared error on `X`, and then on each changed copy of it, all in one prediction."""
+    predicted = predict(np.vstack([X, *changed])).reshape(len(changed) + 1, len(X), -1)
+    return ((predicted - targets) ** 2).sum(axis=(1, 2))
+
+
+def replaced(X: np.ndarray, columns: np.ndarray | list[int], values: np.ndarray) -> np.ndarray:
+    copy = X.copy()
+    copy[:, columns] = values
+    return copy

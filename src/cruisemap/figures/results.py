@@ -1,0 +1,109 @@
+"""The finished results of one analysis, as figures and the report read them."""
+
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cruisemap.study.analyses import Analysis
+from cruisemap.study.files import read_table
+from cruisemap.study.layout import RESULTS
+from cruisemap.study.palette import class_colours
+
+CLASS_COLUMNS = ("observed", "held_out", "map_held_out", "predicted", "expected")
+
+
+@dataclass
+class Results:
+    """Files are named by their path in the analysis's folder, with no ending and without "tables/"."""
+
+    name: str
+    files: dict[str, Path]
+    settings: Analysis | None
+    recipe: dict[str, Any]
+    _tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, name: str, paths: list[Path], settings: Analysis | None, recipe: dict[str, Any]) -> "Results":
+        own = (
+            path
+            for path in paths
+            if path.is_relative_to(RESULTS / name) and path.suffix not in (".pdf", ".svg")
+        )
+        files = {
+            str(path.relative_to(RESULTS / name))
+            .removeprefix("tables/")
+            .removesuffix(path.suffix * (path.suffix != ".json")): path
+            for path in own
+            if path.suffix != ".geojson"
+        }
+        return cls(name, files, settings, recipe)
+
+    def has(self, *names: str) -> bool:
+        return all(
+            name in self.files and (self.files[name].suffix != ".csv" or len(self[name])) for name in names
+        )
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        if name not in self._tables:
+            labelled = (
+                name.endswith("samples")
+                and self.settings
+                and self.settings.kind in ("association", "classes")
+            )
+            self._tables[name] = read_table(self.files[name], CLASS_COLUMNS if labelled else ())
+        return self._tables[name]
+
+    def json(self, name: str) -> dict[str, Any]:
+        return json.loads(self.files[f"{name}.json"].read_bytes())
+
+    @cached_property
+    def metrics(self) -> dict[str, Any]:
+        return self.json("metrics")
+
+    @property
+    def kind(self) -> str:
+        return self.settings.kind if self.settings else "survey"
+
+    @property
+    def look(self) -> dict[str, Any]:
+        return self.recipe["look"]
+
+    @cached_property
+    def colours(self) -> dict[str, str]:
+        classes = self.metrics["classes"]
+        return class_colours(
+            list(classes), list(classes.values()), self.settings.colours if self.settings else {}
+        )
+
+    def class_name(self, label: str) -> str:
+        return self.settings.names.get(label, label) if self.settings else label
+
+    @property
+    def class_word(self) -> str:
+        return "Association" if self.kind == "association" else "Class"
+
+    def variable(self, name: str) -> str:
+        unit = self.look["units"].get(name)
+        return f"{name} ({unit})" if unit else name
+
+    @property
+    def response(self) -> str:
+        """What is predicted, with its units."""
+        if self.kind != "continuous":
+            return "Probability of presence" if self.kind == "presence" else self.class_word
+        return self.in_units(self.recipe["response"]["name"])
+
+    def in_units(self, text: str) -> str:
+        response = self.recipe["response"]
+        unit = response and (response["units"] or self.look["units"].get(response["name"]))
+        return f"{text} ({unit})" if unit and self.kind == "continuous" else text
+
+    @property
+    def loss(self) -> str:
+        if self.kind != "continuous":
+            return "Brier score"
+        return "Mean squared error" + f", {self.metrics['scale']} scale" * (self.metrics["scale"] != "none")

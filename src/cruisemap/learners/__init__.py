@@ -1,0 +1,1 @@
+"""scikit-learn estimators: forest, consensus, network, VGPM, imputers."""

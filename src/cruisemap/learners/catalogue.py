@@ -1,0 +1,100 @@
+"""The learners that an analysis can choose from, behind one way to fit and predict."""
+
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from sklearn.dummy import DummyClassifier
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+from cruisemap.errors import CruisemapError
+from cruisemap.learners import boosting, consensus, forest_search, knn, linear, network, product, svm, vgpm
+from cruisemap.learners.setup import Setup
+
+LEARNERS: dict[str, ModuleType] = {
+    "forest": forest_search,
+    "linear": linear,
+    "boosting": boosting,
+    "svm": svm,
+    "knn": knn,
+    "network": network,
+    "consensus": consensus,
+    "vgpm": vgpm,
+    "product": product,
+}
+
+
+@dataclass(frozen=True)
+class Candidate:
+    learner: str
+    settings: dict[str, Any]
+    eligible: bool = True
+
+    @property
+    def module(self) -> ModuleType:
+        return LEARNERS[self.learner]
+
+    @property
+    def staged(self) -> str | None:
+        return getattr(self.module, "STAGED", None)
+
+    @property
+    def label(self) -> str:
+        return ", ".join([self.learner, *(f"{key} {value}" for key, value in self.settings.items())])
+
+    def fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray, setup: Setup) -> "Fitted":
+        """`y` is on the fitted scale, or holds class codes."""
+        alone = setup.n_classes and np.ptp(y) == 0
+        estimator = DummyClassifier() if alone else self.module.build(setup, **self.settings)
+        last, key = (
+            (estimator[-1], "learn__groups") if isinstance(estimator, Pipeline) else (estimator, "groups")
+        )
+        estimator.fit(X, y, **({key: groups} if has_fit_parameter(last, "groups") else {}))
+        return Fitted(self, estimator, setup.n_classes)
+
+
+@dataclass
+class Fitted:
+    """Predictions have one column, or one for every class, even those that the fit never saw."""
+
+    candidate: Candidate
+    estimator: Any
+    n_classes: int
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self._aligned(self.estimator.predict_proba(X) if self.n_classes else self.estimator.predict(X))
+
+    def predict_siblings(self, X: np.ndarray, siblings: list[Candidate]) -> list[np.ndarray]:
+        """For candidates that differ from this one only in the staged setting."""
+        key = self.candidate.staged
+        if key is None or isinstance(self.estimator, DummyClassifier):
+            return [self.predict(X)] * len(siblings)
+        values = [sibling.settings[key] for sibling in siblings]
+        return [self._aligned(stage) for stage in self.candidate.module.stages(self.estimator, X, values)]
+
+    def _aligned(self, predicted: np.ndarray) -> np.ndarray:
+        if not self.n_classes:
+            return predicted.reshape(-1, 1)
+        aligned = np.zeros((len(predicted), self.n_classes))
+        aligned[:, self.estimator.classes_.astype(int)] = predicted
+        return aligned
+
+
+def refuse_too_many_rows(learners: list[str], n_rows: int) -> None:
+    for name in learners:
+        if n_rows > (most := getattr(LEARNERS[name], "MAX_ROWS", n_rows)):
+            raise CruisemapError(
+                f"learner {name} is limited to {most:,} samples, as its time grows with their square, and there "
+                f"are {n_rows:,}. Use `learner: forest` or `boosting`, or `samples.aggregate`."
+            )
+
+
+def list_candidates(learners: list[str], setup: Setup) -> list[Candidate]:
+    refuse_too_many_rows(learners, setup.n_rows)
+    return [
+        Candidate(name, settings, getattr(LEARNERS[name], "eligible", lambda *_: True)(setup, settings))
+        for name in learners
+        for settings in LEARNERS[name].search(setup)
+    ]

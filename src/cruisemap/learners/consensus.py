@@ -1,0 +1,95 @@
+"""Presence from a consensus of four models, after Bourel et al. The formulas are ours."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.svm import SVC
+
+from cruisemap.learners import boosting, forest_search, linear, svm
+from cruisemap.learners.calibration import Calibrated
+from cruisemap.learners.forest import ForestClassifier
+from cruisemap.learners.setup import Setup, inner_folds
+
+MEMBERS = ("glm", "forest", "boosting", "svm")
+RULES = ("vote", "mean", "wa-auc", "wa-pe", "stack-glm", "stack-forest")
+STAGED = "rule"
+MAX_ROWS = svm.MAX_ROWS
+
+
+class ConsensusClassifier(ClassifierMixin, BaseEstimator):
+    """For two classes. One fit serves all rules; weights and stackers learn from out-of-fold probabilities.
+
+    `members` maps names to unfitted classifiers. `rule` is one of `RULES`, or a member's name.
+    """
+
+    def __init__(self, members: dict[str, Any], rule: str = "wa-pe", random_state: int | None = None) -> None:
+        self.members = members
+        self.rule = rule
+        self.random_state = random_state
+
+    def fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
+        self.classes_, present = np.unique(y, return_inverse=True)
+        if len(self.classes_) != 2:
+            raise ValueError(f"a consensus needs two classes, not {len(self.classes_)}")
+        stations = np.arange(len(y)) if groups is None else groups
+        folds = inner_folds(stations, len(y), 5, self.random_state)
+        self.members_ = [Calibrated(member, X, present, stations, folds) for member in self.members.values()]
+        held_out = np.column_stack([member.held_out for member in self.members_])
+        self.weights_ = {
+            "mean": np.ones(len(self.members_)),
+            "wa-auc": np.array([roc_auc_score(present, column) for column in held_out.T]),
+            "wa-pe": ((held_out > 0.5) == present[:, None]).mean(axis=0),
+        }
+        self.stackers_ = {
+            "stack-glm": LogisticRegression().fit(held_out, present),
+            "stack-forest": ForestClassifier(
+                200, node_size=max(5, len(y) // 20), random_state=self.random_state
+            ).fit(held_out, present, stations),
+        }
+        return self
+
+    def member_probabilities(self, X: np.ndarray) -> np.ndarray:
+        return np.column_stack([member.probability(X) for member in self.members_])
+
+    def combine(self, members: np.ndarray, rule: str) -> np.ndarray:
+        if rule == "vote":  # the mean probability counts as one more vote, which breaks ties
+            present = ((members > 0.5).sum(axis=1) + members.mean(axis=1)) / (members.shape[1] + 1)
+        elif rule in self.weights_:
+            present = np.average(members, axis=1, weights=self.weights_[rule])
+        elif rule in self.stackers_:
+            present = self.stackers_[rule].predict_proba(members)[:, 1]
+        else:
+            present = members[:, list(self.members).index(rule)]
+        return np.column_stack([1 - present, present])
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        return self.combine(self.member_probabilities(X), self.rule)
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+
+def search(setup: Setup) -> list[dict[str, str]]:
+    return [{"rule": rule} for rule in (*MEMBERS, *RULES)]
+
+
+def eligible(setup: Setup, settings: dict[str, str]) -> bool:
+    return settings["rule"] == setup.options.get("consensus", {}).get("rule", "wa-pe")
+
+
+def build(setup: Setup, rule: str) -> ConsensusClassifier:
+    members = (
+        linear.build(setup),
+        forest_search.build(setup),
+        boosting.build(setup),
+        setup.standardised(SVC(C=2)),
+    )
+    return ConsensusClassifier(dict(zip(MEMBERS, members, strict=True)), rule, setup.seed)
+
+
+def stages(model: ConsensusClassifier, X: np.ndarray, rules: list[str]) -> list[np.ndarray]:
+    members = model.member_probabilities(X)
+    return [model.combine(members, rule) for rule in rules]

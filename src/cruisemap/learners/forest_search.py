@@ -1,0 +1,49 @@
+"""The forest as a learner: the search over trees × mtry (step 19)."""
+
+from typing import Any
+
+import numpy as np
+
+from cruisemap.learners.forest import ForestClassifier, ForestRegressor, default_mtry
+from cruisemap.learners.setup import Setup
+
+STAGED = "trees"
+
+
+def mtry_values(wanted: list[int] | dict[str, Any] | None, p: int, classify: bool, seed: int) -> list[int]:
+    """Grid and random searches are caret's."""
+    values: Any = wanted
+    if wanted is None:
+        values = default_mtry(p, classify) * np.array([0.5, 1, 2])
+    elif isinstance(wanted, dict) and wanted["search"] == "random":
+        values = np.random.default_rng(seed).integers(1, p + 1, wanted["length"])
+    elif isinstance(wanted, dict) and wanted["length"] == 1:
+        values = [default_mtry(p, classify)]
+    elif isinstance(wanted, dict):
+        values = (np.geomspace if p >= 500 else np.linspace)(2, p, wanted["length"])
+    return sorted({int(np.clip(value, 1, p)) for value in values})
+
+
+def search(setup: Setup) -> list[dict[str, int]]:
+    options = setup.options.get("forest", {})
+    values = mtry_values(options.get("mtry"), len(setup.names), setup.n_classes > 0, setup.seed)
+    return [
+        {"mtry": mtry, "trees": trees}
+        for mtry in values
+        for trees in sorted(set(options.get("trees", [500])))
+    ]
+
+
+def build(setup: Setup, mtry: int | None = None, trees: int = 500) -> ForestClassifier | ForestRegressor:
+    return (ForestClassifier if setup.n_classes else ForestRegressor)(
+        trees,
+        mtry=mtry,
+        node_size=setup.options.get("forest", {}).get("node_size"),
+        categorical=setup.categorical,
+        n_jobs=setup.threads,
+        random_state=setup.seed,
+    )
+
+
+def stages(forest: ForestClassifier | ForestRegressor, X: np.ndarray, sizes: list[int]) -> list[np.ndarray]:
+    return forest.staged_mean(X, sizes)

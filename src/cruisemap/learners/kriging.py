@@ -1,0 +1,86 @@
+"""A Gaussian process on station means, with a bounded cost."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.linalg import cho_solve
+from scipy.optimize import minimize
+from scipy.sparse import csr_array
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
+
+MOST_TO_TUNE = 300
+MOST_POINTS = 800
+PRIOR_SD = 1.0  # of the log of each hyperparameter. A hundred stations alone fit them too closely
+CHUNK = 2048
+
+warnings.filterwarnings("ignore", category=ConvergenceWarning, module="sklearn.gaussian_process")
+
+
+def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Of the rows of `values`. `groups` are codes from 0 with none left out."""
+    members = csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
+    return members @ values / np.bincount(groups)[:, None]
+
+
+def _most_probable(
+    objective: Callable[..., Any], start: np.ndarray, bounds: np.ndarray
+) -> tuple[np.ndarray, float]:
+    def penalised(theta: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = objective(theta)
+        shift = (theta - start) / PRIOR_SD
+        return value + shift @ shift / 2, gradient + shift / PRIOR_SD
+
+    found = minimize(penalised, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-6})
+    # Rounded, so that the last digits of a linear algebra library do not reach the map.
+    return found.x.round(3), found.fun
+
+
+class Kriging:
+    """Matérn 3/2, with a length scale for each column of `X`, which should have a spread near 1.
+
+    The columns of `Y` share one kernel. Above `MOST_POINTS` stations, neighbouring ones are pooled.
+    `held_out` predicts each row without its station.
+    """
+
+    def __init__(self, X: np.ndarray, Y: np.ndarray, groups: np.ndarray, seed: int) -> None:
+        groups = np.unique(groups, return_inverse=True)[1]
+        points, means, counts = group_means(X, groups), group_means(Y, groups), np.bincount(groups)
+        self.mean, self.spread = means.mean(axis=0), np.sqrt(means.var(axis=0).mean()) or 1.0
+        within = ((Y - means[groups]) ** 2).mean(axis=1).sum() / max(len(Y) - len(means), 1) / self.spread**2
+        targets, noise = (means - self.mean) / self.spread, within / counts + 1e-6
+
+        start = ConstantKernel(1.0) * Matern(np.full(X.shape[1], 2.0), nu=1.5) + WhiteKernel(0.2)
+        some = np.random.default_rng(seed).permutation(len(points))[:MOST_TO_TUNE]
+        tuner = GaussianProcessRegressor(start, alpha=noise[some], optimizer=_most_probable)
+        kernel = tuner.fit(points[some], targets[some]).kernel_
+        noise += kernel.k2.noise_level
+        if len(points) > MOST_POINTS:
+            kmeans = KMeans(MOST_POINTS, init="random", n_init=1, max_iter=10, random_state=seed)
+            pools = np.unique(kmeans.fit_predict(points / kernel.k1.k2.length_scale), return_inverse=True)[1]
+            noise = group_means(noise[:, None], pools)[:, 0] / np.bincount(pools)
+            points, targets, groups = group_means(points, pools), group_means(targets, pools), pools[groups]
+        self.process = GaussianProcessRegressor(kernel.k1, alpha=noise, optimizer=None).fit(points, targets)
+        self.precision = cho_solve((self.process.L_, True), np.eye(len(points)))
+        left_out = targets - self.precision @ targets / np.diag(self.precision)[:, None]
+        self.held_out = self.mean + self.spread * left_out[groups]
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        parts = [
+            self.process.predict(X[at : at + CHUNK]).reshape(-1, len(self.mean))
+            for at in range(0, len(X), CHUNK)
+        ]
+        return self.mean + self.spread * np.concatenate(parts)
+
+    def standard_error(self, X: np.ndarray) -> np.ndarray:
+        """Of the underlying surface, with the uncertainty of its overall mean, as in ordinary kriging."""
+        kernel, ones, variances = self.process.kernel_, self.precision.sum(axis=0), []
+        for at in range(0, len(X), CHUNK):
+            near = kernel(X[at : at + CHUNK], self.process.X_train_)
+            explained = ((near @ self.precision) * near).sum(axis=1)
+            variances.append(kernel.k1.constant_value - explained + (1 - near @ ones) ** 2 / ones.sum())
+        return self.spread * np.sqrt(np.maximum(np.concatenate(variances), 0))

@@ -1,0 +1,16 @@
+"""A linear model, or for classes a logistic GLM, with a ridge penalty that may be negligible."""
+
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.pipeline import Pipeline
+
+from cruisemap.learners.setup import Setup
+
+
+def search(setup: Setup) -> list[dict[str, float]]:
+    return [{"penalty": penalty} for penalty in (0.01, 1.0, 10.0, 100.0)]
+
+
+def build(setup: Setup, penalty: float = 1.0) -> Pipeline:
+    return setup.standardised(
+        LogisticRegression(C=1 / penalty, max_iter=2000) if setup.n_classes else Ridge(penalty)
+    )

@@ -1,0 +1,42 @@
+"""Fit on a log or root scale, and come back to the response's own units without bias."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import brentq
+
+
+@dataclass(frozen=True)
+class Scale:
+    name: str = "none"
+    floor: float = -np.inf  # 0 for a response that is never negative
+
+    def forward(self, y: np.ndarray) -> np.ndarray:
+        functions = {"log": np.log, "log1p": np.log1p, "sqrt": np.sqrt, "fourth-root": lambda v: v**0.25}
+        return y if self.name == "none" else functions[self.name](y)
+
+    def expected(self, fitted: np.ndarray, variance: float = 0.0) -> np.ndarray:
+        """The mean in the response's units, if errors on the fitted scale are normal with this variance."""
+        if self.name in ("log", "log1p"):
+            values = np.exp(np.minimum(fitted + variance / 2, 80)) - (self.name == "log1p")
+        elif self.name == "sqrt":
+            values = np.maximum(fitted, 0) ** 2 + variance
+        elif self.name == "fourth-root":
+            square = np.maximum(fitted, 0) ** 2
+            values = square**2 + 6 * square * variance + 3 * variance**2
+        else:
+            values = fitted
+        return np.maximum(values, self.floor)
+
+    def unbiasing_variance(self, held_out: np.ndarray, y: np.ndarray) -> float:
+        """The variance at which held-out predictions have the observed mean.
+
+        The residuals' own variance would overshoot badly when many counts are zero.
+        """
+
+        def excess(variance: float) -> float:
+            return float(self.expected(held_out, variance).mean() - y.mean())
+
+        if self.name == "none" or excess(0) >= 0:
+            return 0.0
+        return brentq(excess, 0, max(y.mean(), 1) if self.name in ("sqrt", "fourth-root") else 200)

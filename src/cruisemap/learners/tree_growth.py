@@ -1,0 +1,343 @@
+"""Grow trees in Numba.
+
+Every predictor is sorted once per forest. A node is a block that lists its rows in each predictor's
+order, and a split deals that block into two, so no node ever sorts. A bootstrap is a vector of counts.
+Indices are unsigned, which spares Numba a test for negative ones.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import uint64
+
+from cruisemap.jit import helper, inline, kernel
+
+MAX_LEVELS = 53  # a set of levels is stored as the bits of a float64
+BETTER = 1 + 1e-9  # splits that differ by rounding alone are ties, won by the first predictor drawn
+ONE = np.uint64(1)
+Array = np.ndarray
+
+
+class Problem(NamedTuple):
+    """What a forest is grown on. Tables are flat, predictor after predictor."""
+
+    columns: Array
+    order: Array  # the rows in each predictor's order
+    categorical: Array
+    y: Array  # the response, or class codes
+    groups: Array
+    n_classes: int  # 0 for regression
+    mtry: int
+    node_size: int
+    randomised: bool
+
+
+class Scratch(NamedTuple):
+    """Working memory for one thread."""
+
+    rows: Array  # two blocks, used in turn down the tree, then room to reorder a category's rows
+    keys: Array  # a copy of the columns, then room for a category's ranks
+    weight: Array
+    centred: Array
+    labels: Array
+    goes_right: Array
+    totals: Array  # a node's weight in each class
+    left_totals: Array
+    levels: Array  # the weight and the mean response of each level
+    drawn: Array
+    predictors: Array
+    pending: Array  # nodes yet to split: number, first row, size and block
+    state: Array
+
+    @classmethod
+    def allocate(cls, problem: Problem) -> "Scratch":
+        n, cells = len(problem.y), len(problem.columns)
+        return cls(
+            rows=np.empty(2 * cells + n, np.uint32),
+            keys=np.concatenate([problem.columns, np.empty(n)]),
+            weight=np.empty(n),
+            centred=np.empty(n),
+            labels=(problem.y if problem.n_classes else np.zeros(n)).astype(np.uint32),
+            goes_right=np.empty(n, np.uint8),
+            totals=np.empty(problem.n_classes),
+            left_totals=np.empty(problem.n_classes),
+            levels=np.empty((2, MAX_LEVELS)),
+            drawn=np.empty(problem.groups.max() + 1, np.int32),
+            predictors=np.empty(len(problem.categorical), np.int64),
+            pending=np.empty((n + 1, 4), np.int64),
+            state=np.empty(1, np.uint64),
+        )
+
+
+class Nodes(NamedTuple):
+    """Room for the nodes of a batch of trees. `Trees` explains the arrays."""
+
+    feature: Array
+    threshold: Array
+    child: Array
+    value: Array
+    gain: Array
+
+    @classmethod
+    def allocate(cls, size: int) -> "Nodes":
+        return cls(*(np.empty(size, dtype) for dtype in ("u4", "f8", "u4", "f8", "f4")))
+
+
+@inline
+def uniform(state: Array) -> float:
+    """SplitMix64. Each tree has its own state, so results do not depend on the threads."""
+    state[0] += uint64(0x9E3779B97F4A7C15)
+    bits = state[0]
+    bits = (bits ^ (bits >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> uint64(27))) * uint64(0x94D049BB133111EB)
+    return ((bits ^ (bits >> uint64(31))) >> uint64(11)) * 2.0**-53
+
+
+@helper
+def draw_bootstrap(problem: Problem, work: Scratch) -> int:
+    """Draw whole stations with replacement, fill the root's block, and count its distinct rows."""
+    drawn, weight, rows = work.drawn, work.weight, work.rows
+    for group in range(len(drawn)):
+        drawn[group] = 0
+    for _ in range(len(drawn)):
+        drawn[int(uniform(work.state) * len(drawn))] += 1
+    for row in range(len(weight)):
+        weight[row] = drawn[problem.groups[row]]
+        work.goes_right[row] = weight[row] > 0
+    filled = uint64(0)
+    for row in problem.order:
+        rows[filled] = row
+        filled += uint64(work.goes_right[row])
+    return np.int64(filled) // len(problem.categorical)
+
+
+@helper
+def deal(source: Array, target: Array, middle: int, goes_right: Array) -> None:
+    """Split a node's block into its children's, in order and without a branch."""
+    left, right = uint64(0), uint64(middle)
+    for place in range(uint64(len(source))):
+        row = source[place]
+        side = uint64(goes_right[row])
+        target[right if side else left] = row
+        right += side
+        left += ONE - side
+
+
+@inline
+def summarise(rows: Array, y: Array, work: Scratch) -> Any:
+    """A node's weight, its prediction and whether it is pure. Also sets `centred` or `totals`."""
+    weight, totals = work.weight, work.totals
+    total, moment, pure, first = 0.0, 0.0, True, y[rows[0]]
+    for row in rows:
+        total += weight[row]
+        moment += weight[row] * y[row]
+        pure &= y[row] == first
+    if pure:
+        return total, first, pure
+    if len(totals) == 0:
+        for row in rows:
+            work.centred[row] = weight[row] * (y[row] - moment / total)
+        return total, moment / total, pure
+    for label in range(len(totals)):
+        totals[label] = 0.0
+    for row in rows:
+        totals[work.labels[row]] += weight[row]
+    winner = int(first)  # a tie goes to the first row's class, which favours no class in particular
+    for label in range(len(totals)):
+        if totals[label] > totals[winner]:
+            winner = label
+    return total, float(winner), pure
+
+
+@inline
+def scan_variance(work: Scratch, span: Any, offset: Any, total: float, best: float) -> Any:
+    """The cut with the greatest fall in the sum of squares, if it beats `best`."""
+    rows, keys = work.rows, work.keys
+    start, first, stop = span
+    left_weight, left_sum, cut = 0.0, 0.0, -1
+    bar = best * BETTER / total
+    for place in range(start, stop):
+        row = rows[place]
+        left_weight += work.weight[row]
+        left_sum += work.centred[row]
+        balance = left_weight * (total - left_weight)
+        if left_sum * left_sum > bar * balance and can_cut(rows, keys, offset, place, first):
+            best = left_sum * left_sum * total / balance
+            bar = best * BETTER / total
+            cut = np.int64(place)
+    return cut, best
+
+
+@inline
+def scan_gini(work: Scratch, span: Any, offset: Any, total: float, best: float) -> Any:
+    """The cut with the greatest fall in Gini impurity, if it beats `best`."""
+    rows, keys, totals, left = work.rows, work.keys, work.totals, work.left_totals
+    start, first, stop = span
+    squares = 0.0
+    for label in range(len(totals)):
+        left[label] = 0.0
+        squares += totals[label] * totals[label]
+    left_weight, left_squares, cross, cut = 0.0, 0.0, 0.0, -1
+    parent = squares / total
+    bar = (best + parent) * BETTER
+    for place in range(start, stop):
+        label, count = work.labels[rows[place]], work.weight[rows[place]]
+        left_squares += count * (2 * left[label] + count)
+        left[label] += count
+        cross += count * totals[label]
+        left_weight += count
+        right_weight = total - left_weight
+        purity = left_squares * right_weight + (squares - 2 * cross + left_squares) * left_weight
+        if purity > bar * left_weight * right_weight and can_cut(rows, keys, offset, place, first):
+            best = purity / (left_weight * right_weight) - parent
+            bar = (best + parent) * BETTER
+            cut = np.int64(place)
+    return cut, best
+
+
+@inline
+def can_cut(rows: Array, keys: Array, offset: Any, place: Any, first: Any) -> bool:
+    return (place >= first) & (keys[offset + rows[place]] < keys[offset + rows[place + ONE]])
+
+
+@helper
+def order_levels(rows: Array, codes: Array, y: Array, winner: float, work: Scratch) -> None:
+    """Sort a node's rows by their level's mean response, or its share of the node's commonest class.
+
+    A category can then be cut like a number. The result goes to the ends of `work.rows` and `work.keys`.
+    """
+    counts, means = work.levels[0], work.levels[1]
+    for level in range(MAX_LEVELS):
+        counts[level], means[level] = 0.0, 0.0
+    for row in rows:
+        counts[int(codes[row])] += work.weight[row]
+        means[int(codes[row])] += work.weight[row] * (
+            (y[row] == winner) * 1.0 if len(work.totals) else y[row]
+        )
+    for level in range(MAX_LEVELS):
+        means[level] = means[level] / counts[level] if counts[level] else np.inf
+    ordered, ranks, filled = work.rows[-len(y) :], work.keys[-len(y) :], 0
+    while filled < len(rows):
+        lowest = 0
+        for level in range(MAX_LEVELS):
+            if means[level] < means[lowest]:
+                lowest = level
+        means[lowest], rank = np.inf, filled
+        for row in rows:
+            if codes[row] == lowest:
+                ordered[filled], ranks[row] = row, rank
+                filled += 1
+
+
+@inline
+def random_cut(work: Scratch, start: Any, last: Any, offset: Any) -> Any:
+    """An extremely randomised split: a uniform threshold, and the last place at or below it."""
+    rows, keys = work.rows, work.keys
+    low, high = keys[offset + rows[start]], keys[offset + rows[last]]
+    threshold = low + uniform(work.state) * (high - low)
+    place = start
+    while place + ONE < last and keys[offset + rows[place + ONE]] <= threshold:
+        place += ONE
+    return place, threshold
+
+
+@helper
+def find_split(problem: Problem, work: Scratch, block: int, size: int, total: float, value: float) -> Any:
+    """The best of `mtry` predictors (-1 if none can split), its threshold and its gain."""
+    n, p = len(problem.y), len(problem.categorical)
+    rows, keys, predictors = work.rows, work.keys, work.predictors
+    best, winner, threshold = 0.0, -1, 0.0
+    for draw in range(uint64(problem.mtry)):
+        other = draw + uint64(uniform(work.state) * (p - np.int64(draw)))
+        j = predictors[other]
+        predictors[other], predictors[draw] = predictors[draw], j
+        start, offset, is_category = uint64(block + j * size), uint64(j * n), problem.categorical[uint64(j)]
+        if is_category:
+            order_levels(rows[block + j * size :][:size], keys[j * n :], problem.y, value, work)
+            start, offset = uint64(len(rows) - n), uint64(n * p)
+        first, stop, drawn_cut = start, start + uint64(size - 1), 0.0
+        if problem.randomised:
+            first, drawn_cut = random_cut(work, start, stop, offset)
+            stop = first + ONE
+        if problem.n_classes:
+            cut, best = scan_gini(work, (start, first, stop), offset, total, best)
+        else:
+            cut, best = scan_variance(work, (start, first, stop), offset, total, best)
+        if cut < 0:
+            continue
+        winner = j
+        if is_category:
+            levels = 0
+            for row in rows[cut + 1 : np.int64(start) + size]:
+                levels |= 1 << int(keys[j * n + row])
+            threshold = float(levels)
+        else:
+            below, above = keys[offset + rows[cut]], keys[offset + rows[cut + 1]]
+            threshold = drawn_cut if problem.randomised else below / 2 + above / 2
+            threshold = threshold if threshold < above else below
+    return winner, threshold, best
+
+
+@inline
+def mark_sides(rows: Array, column: Array, threshold: float, is_category: bool, work: Scratch) -> Any:
+    """Set `goes_right` for a node's rows, and give the number and the weight of those that do."""
+    count, weight = 0, 0.0
+    for row in rows:
+        side = (int(threshold) >> int(column[row])) & 1 if is_category else int(column[row] > threshold)
+        work.goes_right[row] = side
+        count += side
+        weight += side * work.weight[row]
+    return count, weight
+
+
+@helper
+def grow_tree(problem: Problem, work: Scratch, nodes: Nodes, root: int) -> int:
+    """Grow a tree depth first from node number `root`, and return the next free number."""
+    n, p, pending = len(problem.y), len(problem.categorical), work.pending
+    pending[0, 0], pending[0, 1], pending[0, 2], pending[0, 3] = root, 0, draw_bootstrap(problem, work), 0
+    free, waiting = root + 1, 1
+    while waiting:
+        waiting -= 1
+        node, before, size, turn = pending[waiting]
+        block = (turn * n + before) * p
+        rows = work.rows[block : block + size]
+        total, nodes.value[node], pure = summarise(rows, problem.y, work)
+        nodes.feature[node], nodes.child[node], nodes.threshold[node], nodes.gain[node] = 0, node, np.inf, 0
+        if pure or total <= problem.node_size:
+            continue
+        j, threshold, gain = find_split(problem, work, block, size, total, nodes.value[node])
+        if j < 0:
+            continue
+        nodes.feature[node], nodes.child[node], nodes.threshold[node], nodes.gain[node] = (
+            j,
+            free,
+            threshold,
+            gain,
+        )
+        n_right, right_weight = mark_sides(rows, work.keys[j * n :], threshold, problem.categorical[j], work)
+        # Two leaves need their rows only once, not in every predictor's order.
+        width = size if max(right_weight, total - right_weight) <= problem.node_size else size * p
+        target = work.rows[((1 - turn) * n + before) * p :]
+        deal(work.rows[block : block + width], target, (size - n_right) * p, work.goes_right)
+        for side in range(2):
+            pending[waiting, 0], pending[waiting, 1] = free, before + side * (size - n_right)
+            pending[waiting, 2], pending[waiting, 3] = n_right if side else size - n_right, 1 - turn
+            free, waiting = free + 1, waiting + 1
+    return free
+
+
+@kernel
+def grow_trees(
+    problem: Problem, work: Scratch, nodes: Nodes, seeds: Array, roots: Array, in_bag: Array
+) -> int:
+    """Grow one tree per seed into `nodes`, `roots` and `in_bag`, and count the nodes."""
+    free = 0
+    for tree in range(len(seeds)):
+        work.state[0] = seeds[tree]
+        for j in range(len(work.predictors)):
+            work.predictors[j] = j
+        roots[tree] = free
+        free = grow_tree(problem, work, nodes, free)
+        for row in range(len(problem.y)):
+            in_bag[tree, row] = work.weight[row] > 0
+    return free

@@ -1,0 +1,96 @@
+"""A grown forest as flat arrays."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from cruisemap.learners.tree_descent import BLOCK, out_of_bag_leaves, sum_leaves
+from cruisemap.learners.tree_growth import Nodes, Problem, Scratch, grow_trees
+from cruisemap.parallel import thread_map
+
+ROWS_PER_BATCH = 200_000  # trees × rows grown in one call, which bounds the scratch memory
+
+
+@dataclass
+class Trees:
+    """All nodes of all trees. A node's children are `child` and `child + 1`; a leaf is its own child."""
+
+    roots: np.ndarray
+    feature: np.ndarray
+    threshold: np.ndarray  # for a category, the set of levels that go right, as bits
+    child: np.ndarray
+    value: np.ndarray  # the mean response, or the class voted for
+    gain: np.ndarray  # the fall in the sum of squares or in Gini impurity
+    in_bag: np.ndarray  # trees × training rows
+    categorical: np.ndarray
+    n_classes: int  # 0 for regression
+
+    @classmethod
+    def grow(cls, problem: Problem, seeds: np.ndarray, threads: int) -> "Trees":
+        n = len(problem.y)
+
+        def grow_batch(batch: np.ndarray) -> list[np.ndarray]:
+            nodes = Nodes.allocate(2 * n * len(batch))
+            roots, in_bag = np.empty(len(batch), np.uint32), np.empty((len(batch), n), bool)
+            used = grow_trees(problem, Scratch.allocate(problem), nodes, batch, roots, in_bag)
+            return [roots, *(array[:used] for array in nodes), in_bag]
+
+        count = min(len(seeds), threads * -(-len(seeds) * n // (ROWS_PER_BATCH * threads)))
+        batches = thread_map(grow_batch, np.array_split(seeds, count), threads)
+        first = 0
+        for roots, _, _, child, *_ in batches:
+            roots += first
+            child += first
+            first += len(child)
+        roots, feature, threshold, child, value, gain, in_bag = map(
+            np.concatenate, zip(*batches, strict=True)
+        )
+        return cls(
+            roots, feature, threshold, child, value, gain, in_bag, problem.categorical, problem.n_classes
+        )
+
+    @property
+    def is_split(self) -> np.ndarray:
+        return self.child != np.arange(len(self.child))
+
+    @cached_property
+    def _ballots(self) -> tuple[np.ndarray, np.ndarray, float, float]:
+        """What each leaf adds to which column as an integer, and the step and origin that undo it."""
+        if self.n_classes:
+            return self.value.astype(np.uint32), np.ones(len(self.value), np.int64), 1.0, 0.0
+        origin = self.value.min()
+        step = (np.ptp(self.value) or 1.0) / 2**44
+        amount = np.rint((self.value - origin) / step).astype(np.int64)
+        return np.zeros(len(amount), np.uint32), amount, step, origin
+
+    def staged_mean(self, X: np.ndarray, sizes: list[int], threads: int = 1) -> list[np.ndarray]:
+        """Mean prediction or vote shares of the first `sizes` trees, in one pass. Sizes must rise."""
+        X = np.require(X, np.float64, ["C", "W"])
+        column, amount, step, origin = self._ballots
+        sums = np.empty((len(sizes), len(X), max(self.n_classes, 1)), np.int64)
+        share = BLOCK * max(1, -(-len(X) // (BLOCK * threads)))
+
+        def descend(start: int) -> None:
+            rows = slice(start, start + share)
+            for stage, (first, last) in enumerate(zip([0, *sizes], sizes, strict=False)):
+                nodes = (self.feature, self.threshold, self.child, self.categorical)
+                sum_leaves(X[rows], self.roots[first:last], *nodes, column, amount, sums[stage, rows])
+
+        thread_map(descend, range(0, len(X), share), threads)
+        return [origin + step * total / size for total, size in zip(sums.cumsum(axis=0), sizes, strict=True)]
+
+    def out_of_bag(self, X: np.ndarray, shuffled: int = -1, donors: np.ndarray | None = None) -> np.ndarray:
+        """Trees × training rows: each tree's prediction for the rows outside its bag, else NaN."""
+        donors = np.empty((0, 0), np.int64) if donors is None else donors
+        nodes = (self.roots, self.feature, self.threshold, self.child, self.categorical, self.value)
+        return out_of_bag_leaves(np.require(X, np.float64, ["C", "W"]), self.in_bag, *nodes, shuffled, donors)
+
+    def mean_of(self, leaves: np.ndarray) -> np.ndarray:
+        """Average `out_of_bag` over trees. A row that was in every bag gets NaN."""
+        if self.n_classes:
+            totals = np.stack([(leaves == label).sum(axis=0) for label in range(self.n_classes)], axis=1)
+        else:
+            totals = np.nansum(leaves, axis=0)[:, None]
+        counts = np.isfinite(leaves).sum(axis=0)[:, None]
+        return totals / np.where(counts > 0, counts, np.nan)

@@ -1,0 +1,1 @@
+"""The chain from base model to map model, and grid prediction."""

@@ -1,0 +1,175 @@
+"""The models that can draw a map, from what is known in every cell."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+import numpy as np
+
+from cruisemap.learners import forest_search
+from cruisemap.learners.kriging import Kriging
+from cruisemap.learners.setup import Setup
+
+BEARINGS = np.pi * np.arange(8) / 8
+
+
+@dataclass
+class Sites:
+    """Samples or cells: their map predictors and, if position is among those, their true places in km."""
+
+    X: np.ndarray
+    places: np.ndarray | None
+
+    def subset(self, rows: np.ndarray) -> "Sites":
+        return self if rows.all() else Sites(self.X[rows], None if self.places is None else self.places[rows])
+
+
+@dataclass
+class Lesson:
+    """What a candidate learns from. `y` and `base` are on the fitted scale, or are class codes."""
+
+    sites: Sites
+    y: np.ndarray
+    base: np.ndarray  # the base model's predictions of these same samples
+    stations: np.ndarray
+    setup: Setup
+
+    @property
+    def targets(self) -> np.ndarray:
+        return np.eye(self.setup.n_classes)[self.y] if self.setup.n_classes else self.y[:, None]
+
+    @property
+    def layers(self) -> list[int]:
+        """The predictors other than position."""
+        return [
+            j
+            for j, name in enumerate(self.setup.names)
+            if self.sites.places is None or name not in ("x", "y")
+        ]
+
+
+class MapCandidate(Protocol):
+    """`held_out` predicts each training sample without its station, at no further cost."""
+
+    held_out: np.ndarray
+
+    def predict(self, sites: Sites) -> np.ndarray: ...
+
+
+class ForestMap:
+    """A forest whose columns are always all the classes."""
+
+    def grow(self, X: np.ndarray, y: np.ndarray, lesson: Lesson, setup: Setup, **settings: Any) -> None:
+        self.n_classes = setup.n_classes
+        trees = max(setup.options["forest"]["trees"])
+        self.forest = (
+            forest_search.build(setup, trees=trees).set_params(**settings).fit(X, y, lesson.stations)
+        )
+        out_of_bag = self._aligned(self.forest.trees_.mean_of(self.forest.trees_.out_of_bag(X)))
+        self.held_out = np.where(np.isnan(out_of_bag), lesson.targets.mean(axis=0), out_of_bag)
+
+    def _aligned(self, predicted: np.ndarray) -> np.ndarray:
+        return predicted @ np.eye(self.n_classes)[self.forest.classes_] if self.n_classes else predicted
+
+    def features(self, sites: Sites) -> np.ndarray:
+        return sites.X
+
+    def predict(self, sites: Sites) -> np.ndarray:
+        return self._aligned(self.forest.staged_mean(self.features(sites), [self.forest.n_estimators])[0])
+
+
+class MetaModel(ForestMap):
+    """The paper's: a forest that imitates the base model (steps 25 to 27). Its mtry is tuned out of bag."""
+
+    def __init__(self, lesson: Lesson) -> None:
+        setup, tried = lesson.setup, []
+        wanted = setup.options["forest"]["mtry"] or {"search": "grid", "length": 3}
+        for mtry in forest_search.mtry_values(wanted, len(setup.names), setup.n_classes > 0, setup.seed):
+            self.grow(lesson.sites.X, lesson.base, lesson, setup, mtry=mtry)
+            error = ((self.held_out - replace(lesson, y=lesson.base).targets) ** 2).sum()
+            tried.append((error, self.forest, self.held_out))
+        _, self.forest, self.held_out = min(tried, key=lambda attempt: attempt[0])
+
+
+class DirectForest(ForestMap):
+    """A forest on the observations themselves."""
+
+    def __init__(self, lesson: Lesson) -> None:
+        self.grow(lesson.sites.X, lesson.y, lesson, lesson.setup)
+
+
+class ObliqueTrees(ForestMap):
+    """Extremely randomised trees with position along eight bearings, which draw curves and not boxes."""
+
+    def __init__(self, lesson: Lesson) -> None:
+        self.layers = lesson.layers
+        X = self.features(lesson.sites)
+        categorical = tuple(n for n, j in enumerate(self.layers) if j in lesson.setup.categorical)
+        setup = replace(lesson.setup, categorical=categorical)
+        self.grow(X, lesson.y, lesson, setup, randomised=True, mtry=max(1, 2 * X.shape[1] // 3))
+
+    def features(self, sites: Sites) -> np.ndarray:
+        if sites.places is None:
+            return sites.X
+        along = sites.places[:, :1] * np.sin(BEARINGS) + sites.places[:, 1:2] * np.cos(BEARINGS)
+        return np.hstack([sites.X[:, self.layers], along])
+
+
+class Coordinates:
+    """Sites as points for a Gaussian process: position in one unit, and each layer with a spread of 1.
+
+    A layer that spans orders of magnitude, as depth does, is taken on a log scale. Beyond the samples'
+    range a layer is held at its edge, where the process would otherwise sink back to the overall mean.
+    """
+
+    def __init__(self, lesson: Lesson) -> None:
+        X, places = lesson.sites.X, lesson.sites.places
+        self.levels = {j: np.unique(X[:, j]) for j in lesson.layers if j in lesson.setup.categorical}
+        self.numbers = [j for j in lesson.layers if j not in self.levels]
+        self.low, self.high = X[:, self.numbers].min(axis=0), X[:, self.numbers].max(axis=0)
+        least, most = np.sort(np.abs([self.low, self.high]), axis=0)
+        self.logged, self.offset = (self.low * self.high >= 0) & (most > 5 * least), 0.01 * most + 1e-300
+        self.spreads = np.where((spreads := self._shaped(X).std(axis=0)) > 0, spreads, 1)
+        self.axes = np.empty((3, 0))
+        if places is not None:
+            variances, axes = np.linalg.eigh(np.cov(places.T))
+            # The third axis matters only to a survey so wide that the Earth's curve does.
+            self.axes = axes[:, int(variances[0] < 0.05 * variances[2]) :] / np.sqrt(variances.sum() / 2 or 1)
+
+    def _shaped(self, X: np.ndarray) -> np.ndarray:
+        values = np.clip(X[:, self.numbers], self.low, self.high)
+        return np.where(self.logged, np.log(np.abs(values) + self.offset), values)
+
+    def __call__(self, sites: Sites) -> np.ndarray:
+        position = [] if sites.places is None else [np.einsum("ij,jk->ik", sites.places, self.axes)]
+        levels = [sites.X[:, [j]] == levels for j, levels in self.levels.items()]
+        return np.hstack([*position, self._shaped(sites.X) / self.spreads, *levels])
+
+
+class GaussianProcess:
+    """Kriging on position and layers. For classes it smooths their shares."""
+
+    def __init__(self, lesson: Lesson) -> None:
+        self.classify, self.coordinates = lesson.setup.n_classes > 0, Coordinates(lesson)
+        points = self.coordinates(lesson.sites)
+        groups = lesson.stations
+        if lesson.sites.places is None:  # a station's samples may then differ in all that the process sees
+            groups = np.unique(points, axis=0, return_inverse=True)[1]
+        self.kriging = Kriging(points, lesson.targets, groups, lesson.setup.seed)
+        self.held_out = self._shares(self.kriging.held_out)
+
+    def _shares(self, predicted: np.ndarray) -> np.ndarray:
+        if not self.classify:
+            return predicted
+        shares = np.clip(predicted, 1e-9, 1)
+        return shares / shares.sum(axis=1, keepdims=True)
+
+    def predict(self, sites: Sites) -> np.ndarray:
+        return self._shares(self.kriging.predict(self.coordinates(sites)))
+
+
+CANDIDATES = {
+    "meta": MetaModel,
+    "forest": DirectForest,
+    "oblique trees": ObliqueTrees,
+    "gaussian process": GaussianProcess,
+}

@@ -1,0 +1,176 @@
+"""One fit of the whole chain: upstream maps, base model, map candidates and their blend."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import nnls
+
+from cruisemap.geodesy import LocalFrame, is_geographic, wrap_near
+from cruisemap.mapping.base import BaseModel
+from cruisemap.mapping.candidates import CANDIDATES, Lesson, MapCandidate, MetaModel, Sites
+from cruisemap.mapping.question import Encoder, Question, Target
+from cruisemap.validation.tuning import Model
+
+SHRINKAGE = 300  # stations at which the fitted weights count as much as equal ones
+
+
+class BaseAsMap:
+    """The chosen learner draws the map itself, when all its predictors are on the grid."""
+
+    def __init__(self, model: Model, held_out: np.ndarray, columns: list[int]) -> None:
+        self.model, self.held_out, self.columns = model, held_out, columns
+
+    def predict(self, sites: Sites) -> np.ndarray:
+        return self.model.predict(sites.X[:, self.columns])
+
+
+@dataclass
+class Chain:
+    """Predicts from a frame of the variables known in a cell. Results are in the response's own units."""
+
+    target: Target
+    encoder: Encoder
+    frame: LocalFrame | None
+    middle: float | None  # the longitude that others are written near
+    upstream: dict[str, "Chain"]
+    candidates: dict[str, MapCandidate] = field(default_factory=dict)
+    weights: dict[str, float] = field(default_factory=dict)
+    variances: dict[str, float] = field(default_factory=dict)  # for each candidate, and for "blend"
+    by_station: pd.DataFrame = field(
+        default_factory=pd.DataFrame
+    )  # held-out predictions, for downstream chains
+
+    @property
+    def inputs(self) -> list[str]:
+        """The variables that a cell must have."""
+        own = [name for name in self.encoder.names if name not in self.upstream]
+        return list(
+            dict.fromkeys([*own, *(name for chain in self.upstream.values() for name in chain.inputs)])
+        )
+
+    def sites(self, cells: pd.DataFrame, stations: pd.Series | None = None) -> Sites:
+        """With `stations`, an upstream map is read as it would be without each one, like any cell of the grid."""
+        if self.middle is not None and "x" in cells:
+            cells = cells.assign(x=wrap_near(cells["x"].to_numpy(), self.middle))
+        for name, chain in self.upstream.items():
+            predicted = chain.predict(cells)
+            if stations is not None:
+                left_out = chain.by_station.reindex(stations).to_numpy()
+                predicted = np.where(np.isnan(left_out), predicted, left_out)
+            cells = cells.assign(
+                **{
+                    name: pd.Series(chain.target.value(predicted), cells.index).where(
+                        np.isfinite(predicted[:, 0])
+                    )
+                }
+            )
+        return Sites(
+            self.encoder(cells),
+            self.frame(cells["x"].to_numpy(), cells["y"].to_numpy()) if self.frame else None,
+        )
+
+    def members(self, sites: Sites, everyone: bool = False) -> dict[str, np.ndarray]:
+        """Each candidate's prediction on the fitted scale."""
+        return {
+            name: model.predict(sites)
+            for name, model in self.candidates.items()
+            if everyone or self.weights[name]
+        }
+
+    def blend(self, members: dict[str, np.ndarray]) -> np.ndarray:
+        return self.target.scale.expected(self.mix(members), self.variances["blend"])
+
+    def mix(self, members: dict[str, np.ndarray]) -> np.ndarray:
+        return np.sum([self.weights[name] * predicted for name, predicted in members.items()], axis=0)
+
+    def predict(self, cells: pd.DataFrame) -> np.ndarray:
+        """NaN where a predictor is missing."""
+        sites = self.sites(cells)
+        known = np.isfinite(sites.X).all(axis=1)
+        predicted = np.full((len(cells), max(len(self.target.classes), 1)), np.nan)
+        if known.any():
+            predicted[known] = self.blend(self.members(sites.subset(known)))
+        return predicted
+
+
+@dataclass
+class Lineage:
+    """An analysis's base model with those of the analyses that it rests on."""
+
+    base: BaseModel
+    mapper: str = "auto"
+    upstream: dict[str, "Lineage"] = field(default_factory=dict)
+
+    @property
+    def question(self) -> Question:
+        return self.base.question
+
+    def cells(self, as_mapped: bool = False) -> pd.DataFrame:
+        """The samples as the map model sees them. `as_mapped` gives them the grid's depth for their own."""
+        known = self.question.cells
+        measured = self.question.variables.reindex(
+            columns=known.columns.intersection(self.question.notes["bathymetry"])
+        )
+        return known if as_mapped else known.assign(**measured.fillna(known))
+
+
+def blend_weights(held_out: list[np.ndarray], targets: np.ndarray, stations: int) -> np.ndarray:
+    """Least squares among weights that are at least zero and sum to one, drawn towards equal ones."""
+    errors = np.column_stack([(predicted - targets).ravel() for predicted in held_out])
+    errors /= np.linalg.norm(errors) or 1.0
+    fitted = nnls(np.vstack([errors, np.ones(len(held_out))]), np.append(np.zeros(len(errors)), 1))[0]
+    trust = stations / (stations + SHRINKAGE)
+    return trust * fitted / fitted.sum() + (1 - trust) / len(held_out)
+
+
+def fit_chain(lineage: Lineage, without: np.ndarray) -> tuple[Chain, Model]:
+    """Fit everything anew without the named stations, in this analysis and in all upstream of it."""
+    question, target, notes = lineage.question, lineage.question.target, lineage.question.notes
+    upstream = {name: fit_chain(parent, without)[0] for name, parent in lineage.upstream.items()}
+    names = [*notes["map_predictors"], *upstream]
+    encoder = Encoder.of(question.variables, names)
+    encoder.levels.update(
+        {name: list(chain.target.classes) for name, chain in upstream.items() if chain.target.classes}
+    )
+    frame = question.local_frame if {"x", "y"} <= set(names) else None
+    middle = question.design["x"].mean() if is_geographic(notes["crs"]) else None
+    chain = Chain(target, encoder, frame, middle, upstream)
+
+    kept = ~question.design["station"].isin(without).to_numpy()
+    task = question.task().subset(kept)
+    model = task.fit(lineage.base.choose_without(without))
+    imitated = model.predict(task.X)
+    stations = question.design["station"][kept]
+    sites = chain.sites(lineage.cells()[kept], stations)
+    known = np.isfinite(sites.X).all(axis=1)
+    base = imitated.argmax(axis=1) if target.classes else imitated[:, 0]
+    lesson = Lesson(
+        sites.subset(known), task.y[known], base[known], task.stations[known], question.setup(encoder, 1)
+    )
+
+    settings, on_grid = question.settings, set(question.encoder.names) == set(names) and not upstream
+    if lineage.mapper == "meta":
+        chain.candidates, chain.weights = {"meta": MetaModel(lesson)}, {"meta": 1.0}
+    elif on_grid and settings.learners != ["forest"]:
+        held_out = lineage.base.held_out_as_fitted[kept][known]
+        direct = BaseAsMap(model, held_out, [names.index(name) for name in question.encoder.names])
+        chain.candidates, chain.weights = (
+            {"meta": MetaModel(lesson), "base": direct},
+            {"meta": 0.0, "base": 1.0},
+        )
+    else:
+        chain.candidates = {name: candidate(lesson) for name, candidate in CANDIDATES.items()}
+        weights = blend_weights(
+            [c.held_out for c in chain.candidates.values()], lesson.targets, len(np.unique(lesson.stations))
+        )
+        chain.weights = dict(zip(chain.candidates, weights, strict=True))
+
+    held = {name: candidate.held_out for name, candidate in chain.candidates.items()}
+    observed = question.y[kept][known]
+    for name, predicted in (held | {"blend": chain.mix(held)}).items():
+        chain.variances[name] = target.scale.unbiasing_variance(predicted[:, 0], observed)
+    if "base" in chain.candidates and getattr(model.fitted.candidate.module, "OWN_UNITS", False):
+        chain.variances |= {"base": 0.0, "blend": 0.0}
+    chain.by_station = pd.DataFrame(chain.blend(held)).groupby(stations[known].to_numpy()).mean()
+    return chain, model

@@ -1,0 +1,77 @@
+"""The numbers behind the figures of the data themselves."""
+
+import numpy as np
+import pandas as pd
+from sklearn.decomposition import PCA
+
+from cruisemap.learners.imputers import Imputer
+from cruisemap.mapping.question import Encoder
+from cruisemap.validation.imputation_trial import compare_imputers
+
+BINS = 20
+MOST_CORRELATED = 300
+
+
+def describe_variables(design: pd.DataFrame, variables: pd.DataFrame, seed: int) -> dict[str, pd.DataFrame]:
+    numbers = variables.select_dtypes("number")
+    numbers = numbers.loc[:, numbers.nunique() > 1]
+    cruises = design.get("cruise", pd.Series("all", design.index)).rename("cruise")
+    tables = {
+        "stations": design.filter(["x", "y"])
+        .groupby(design["station"])
+        .mean()
+        .assign(samples=design.groupby("station").size())
+        .reset_index()
+    }
+    if variables.shape[1]:
+        gaps = variables.isna().groupby(cruises).mean().rename_axis(columns="variable")
+        tables["gaps"] = gaps.stack().reset_index(name="share_missing")
+    if numbers.shape[1]:
+        tables["summary"] = numbers.describe().T.rename_axis("variable").reset_index()
+        histograms = {name: np.histogram(values.dropna(), BINS) for name, values in numbers.items()}
+        tables["distributions"] = pd.concat(
+            pd.DataFrame({"variable": name, "low": edges[:-1], "high": edges[1:], "samples": counts})
+            for name, (counts, edges) in histograms.items()
+        )
+    if numbers.shape[1] > 1:
+        ranks = numbers.iloc[:, :MOST_CORRELATED].rank().corr().rename_axis(index="variable", columns="other")
+        tables["correlations"] = ranks.stack().reset_index(name="spearman")
+        tables |= principal_components(numbers)
+        encoder = Encoder.of(variables, list(variables))
+        tables["imputation"] = compare_imputers(
+            encoder(variables), design["station"].to_numpy(str), encoder.categorical, seed
+        )
+    return tables
+
+
+def principal_components(numbers: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    standard = Imputer("median").fit_transform(((numbers - numbers.mean()) / numbers.std()).to_numpy())
+    pca, axes = PCA(2, svd_solver="covariance_eigh").fit(standard), ["axis_1", "axis_2"]
+    loadings = pd.DataFrame(
+        pca.components_.T * np.sqrt(pca.explained_variance_), numbers.columns.rename("variable"), axes
+    )
+    shares = dict(zip(["share_1", "share_2"], pca.explained_variance_ratio_, strict=True))
+    return {
+        "pca_samples": pd.DataFrame(
+            pca.transform(standard), numbers.index.rename("sample"), axes
+        ).reset_index(),
+        "pca_variables": loadings.assign(**shares).reset_index(),
+    }
+
+
+def environment_by_class(variables: pd.DataFrame, classes: pd.Series) -> pd.DataFrame:
+    """Quantiles of each predictor in each class, those that tell the classes apart best first."""
+    numbers = variables.select_dtypes("number").rename_axis(columns="variable")
+    ranks = numbers.rank()
+    separation = (ranks.groupby(classes).transform("mean").var() / ranks.var()).sort_values(
+        ascending=False, kind="stable"
+    )
+    levels = {0.05: "q05", 0.25: "q25", 0.5: "median", 0.75: "q75", 0.95: "q95"}
+    quantiles = numbers[separation.index].groupby(classes.rename("class")).quantile(list(levels))
+    table = (
+        quantiles.T.stack("class")
+        .rename(columns=levels)
+        .reindex(separation.index, level="variable")
+        .reset_index()
+    )
+    return table.assign(separation=table["variable"].map(separation))

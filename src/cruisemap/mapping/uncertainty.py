@@ -1,0 +1,98 @@
+"""How far a prediction can be trusted, learned from held-out predictions of the same model."""
+
+import numpy as np
+
+from cruisemap.explain.importance import out_of_bag_importance
+from cruisemap.learners import forest_search
+from cruisemap.learners.setup import Setup
+from cruisemap.mapping.question import Target
+from cruisemap.validation import intervals
+from cruisemap.validation.applicability import Applicability
+from cruisemap.validation.metrics import best_threshold
+
+MOST_RANKED = 3000  # samples that the predictors' weights are estimated from
+Layers = dict[str, np.ndarray]
+
+
+class Uncertainty:
+    """Turns predictions into the layers of a map. It serves the map model and the base model alike.
+
+    `checked` holds those layers for the held-out samples, each fold calibrated on the other folds.
+    """
+
+    def __init__(
+        self, target: Target, X: np.ndarray, y: np.ndarray, held_out: np.ndarray, stations: np.ndarray,
+        folds: np.ndarray, setup: Setup,
+    ) -> None:  # fmt: skip
+        self.target = target
+        some = slice(None, None, len(y) // MOST_RANKED + 1)
+        fitted = target.scale.forward(y[some])
+        ranker = forest_search.build(setup, trees=200).fit(X[some], fitted, stations[some])
+        codes = np.unique(fitted, return_inverse=True)[1] if target.classes else fitted
+        weights = out_of_bag_importance(ranker.trees_, X[some], codes, setup.seed)[:, 0]
+        self.applicability = Applicability(X, weights, folds, setup.categorical)
+        local, dissimilarity = np.empty(len(y)), self.applicability.held_out
+        if not target.classes:
+            self.lowest = held_out.min()
+            self.local = intervals.error_forest(
+                X, np.abs(y - held_out[:, 0]), stations, setup.categorical, setup.seed
+            )
+            local = self.local.oob_prediction_
+
+        self.checked: Layers = {}
+        for held in (folds == fold for fold in np.unique(folds)):
+            self._calibrate(held_out[~held], y[~held], local[~held], dissimilarity[~held], stations[~held])
+            for name, values in self._layers(held_out[held], local[held], dissimilarity[held]).items():
+                self.checked.setdefault(name, np.empty((len(y), *values.shape[1:]), values.dtype))[held] = (
+                    values
+                )
+        self._calibrate(held_out, y, local, dissimilarity, stations)
+
+    def _clues(self, predicted: np.ndarray, local: np.ndarray, dissimilarity: np.ndarray) -> np.ndarray:
+        size = np.maximum(predicted[:, 0] - self.lowest, 0)
+        # Far outside the applicable area the error is unknown, but it does not grow without bound.
+        return np.column_stack(
+            [local, size, np.minimum(dissimilarity, 3 * self.applicability.held_out.max())]
+        )
+
+    def _calibrate(
+        self,
+        held_out: np.ndarray,
+        y: np.ndarray,
+        local: np.ndarray,
+        dissimilarity: np.ndarray,
+        stations: np.ndarray,
+    ) -> None:
+        count = len(np.unique(stations))
+        if self.target.classes:
+            self.power = intervals.fit_sharpness(held_out, y, count)
+            if self.target.kind == "presence":
+                self.threshold = best_threshold(y, intervals.sharpen(held_out, self.power)[:, 1])
+        else:
+            clues, residuals = self._clues(held_out, local, dissimilarity), y - held_out[:, 0]
+            self.size = intervals.ErrorSize(clues, np.abs(residuals))
+            self.factors = intervals.interval_factors(residuals / self.size(clues), count)
+
+    def _layers(self, predicted: np.ndarray, local: np.ndarray, dissimilarity: np.ndarray) -> Layers:
+        layers = {
+            "dissimilarity": dissimilarity,
+            "applicability": dissimilarity <= self.applicability.threshold,
+        }
+        if not self.target.classes:
+            value, error = predicted[:, 0], self.size(self._clues(predicted, local, dissimilarity))
+            lower, upper = (
+                np.maximum(value + factor * error, self.target.scale.floor) for factor in self.factors
+            )
+            return {"prediction": value, "error": error, "lower": lower, "upper": upper} | layers
+        probability, decided = intervals.sharpen(predicted, self.power), self.target.decide(predicted)
+        error = 1 - probability[np.arange(len(decided)), decided]
+        if self.target.kind == "presence":
+            layers["presence"] = probability[:, 1] > self.threshold
+        value = (
+            probability[:, 1] if self.target.kind == "presence" else np.array(self.target.numbers)[decided]
+        )
+        return {"prediction": value, "error": error, "probability": probability} | layers
+
+    def layers(self, X: np.ndarray, predicted: np.ndarray) -> Layers:
+        local = np.empty(len(X)) if self.target.classes else self.local.predict(X)
+        return self._layers(predicted, local, self.applicability.dissimilarity(X))

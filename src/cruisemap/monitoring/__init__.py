@@ -1,0 +1,1 @@
+"""New cruises against a baseline."""

@@ -1,0 +1,173 @@
+"""Hold each later sample against the baseline."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from cruisemap.mapping.base import BaseModel
+from cruisemap.mapping.fitted import base_uncertainty
+from cruisemap.mapping.score_tables import shown
+from cruisemap.monitoring.expectation import Regime, regimes
+from cruisemap.monitoring.novelty import Communities, Novelty
+from cruisemap.validation.applicability import similarity
+from cruisemap.validation.intervals import ErrorSize, conformal_quantile, interval_factors
+
+ASSOCIATION_SHARE = (
+    0.25  # of the false alarms go to "another association", and the rest to "a novel community"
+)
+FAR_OUT = -25  # MESS: a quarter of the baseline's range beyond it
+COLUMNS = [
+    "expected",
+    "unexpected",
+    "reason",
+    "departure",
+    "revisited",
+    "novel_environment",
+    "most_novel_predictor",
+]
+
+
+@dataclass
+class Judge:
+    base: BaseModel  # of the baseline alone
+    rate: float
+    novelty: Novelty | None = None
+
+    def judge(
+        self,
+        design: pd.DataFrame,
+        variables: pd.DataFrame,
+        observed: pd.Series,
+        later: Communities | None = None,
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """A row for each later sample, and one for each later cruise. `later` has the rows of `design`."""
+        if design.empty:
+            return pd.DataFrame(columns=COLUMNS), pd.DataFrame(columns=["cruise", "samples", "flagged"])
+        question = self.base.question
+        X = question.encoder(variables)
+        judged, usual = [], []
+        for regime in regimes(self.base, design, self.base.model.predict(X)):
+            values = observed[regime.later]
+            table, departures = (
+                self._classes(regime, values, later)
+                if question.target.classes
+                else self._values(regime, values)
+            )
+            judged.append(table.assign(revisited=regime.revisited))
+            usual.append(
+                pd.Series(departures).groupby(question.design["cruise"].to_numpy(str)[regime.baseline]).mean()
+            )
+        samples = pd.concat(judged).loc[design.index].join(self._environment(X, variables))
+        samples["unexpected"] = samples["reason"] != ""
+        strange = samples["unexpected"] & samples["novel_environment"]
+        samples.loc[strange, "reason"] += ", in an environment outside the baseline's"
+        return samples, self._summarise(samples, design, usual[0])
+
+    def _values(self, regime: Regime, observed: pd.Series) -> tuple[pd.DataFrame, np.ndarray]:
+        question, scale = self.base.question, self.base.question.target.scale
+        y, held_out, expected = question.y[regime.baseline], regime.held_out[:, 0], regime.expected[:, 0]
+        residuals = scale.forward(y) - held_out
+
+        def clues(predicted: np.ndarray, spread: np.ndarray) -> np.ndarray:
+            return np.column_stack([np.maximum(predicted - held_out.min(), 0), spread])
+
+        size = ErrorSize(clues(held_out, regime.held_out_spread), np.abs(residuals))
+        standardised, error = (
+            residuals / size(clues(held_out, regime.held_out_spread)),
+            size(clues(expected, regime.spread)),
+        )
+        low, high = interval_factors(standardised, self._visits(regime), 1 - self.rate)
+        lower, upper = scale.expected(expected + low * error), scale.expected(expected + high * error)
+        columns = {
+            "expected": scale.expected(expected, scale.unbiasing_variance(held_out, y)),
+            "lower": lower,
+            "upper": upper,
+            "reason": np.select(
+                [observed < lower, observed > upper],
+                ["below the expected range", "above the expected range"],
+                "",
+            ),
+            "departure": (scale.forward(observed) - expected) / error,
+        }
+        return pd.DataFrame(columns, observed.index), standardised
+
+    def _visits(self, regime: Regime) -> int:
+        """The independent cases among the regime's baseline samples."""
+        return len(
+            self.base.question.design[regime.baseline].drop_duplicates(
+                ["station", "cruise"][: 1 + regime.revisited]
+            )
+        )
+
+    def _classes(
+        self, regime: Regime, observed: pd.Series, later: Communities | None
+    ) -> tuple[pd.DataFrame, np.ndarray]:
+        target, visits = self.base.question.target, self._visits(regime)
+        labels = self.novelty.labels if self.novelty else self.base.question.y
+        usual = 1 - regime.held_out[np.arange(len(regime.held_out)), labels[regime.baseline]]
+        rate = self.rate * (ASSOCIATION_SHARE if self.novelty else 1)
+        plausible = 1 - regime.expected <= conformal_quantile(usual, 1 - rate, visits)
+        plausible[np.arange(len(plausible)), regime.expected.argmax(axis=1)] = True
+        codes, rows = target.encode(observed), np.arange(len(observed))
+        wrong = observed.notna() & ~(plausible[rows, codes] & (codes >= 0))
+        table = pd.DataFrame(
+            {
+                "expected": shown(target, regime.expected),
+                "plausible": ["; ".join(np.array(target.classes)[row]) for row in plausible],
+                "reason": np.where(
+                    wrong, "another association than expected" if self.novelty else "an improbable class", ""
+                ),
+                "departure": np.where(
+                    observed.isna(), np.nan, 1 - regime.expected[rows, codes] * (codes >= 0)
+                ),
+            },
+            observed.index,
+        )
+        if target.kind == "presence":  # signed, so that a cruise's shift has a direction
+            table["departure"] = (codes - regime.expected[:, 1]) * np.where(observed.isna(), np.nan, 1)
+            usual = labels[regime.baseline] - regime.held_out[:, 1]
+        if self.novelty and later:
+            scores, usual = self.novelty.scores(later, regime)
+            limit = conformal_quantile(usual, 1 - self.rate * (1 - ASSOCIATION_SHARE), visits)
+            table = table.assign(departure=scores, departure_limit=limit)
+            table.loc[scores > limit, "reason"] = "a community unlike the baseline's"
+        return table, usual
+
+    def _environment(self, X: np.ndarray, variables: pd.DataFrame) -> pd.DataFrame:
+        question, imputer = self.base.question, self.base.model.imputer
+        filled, applicability = imputer.transform(X), base_uncertainty(self.base).applicability
+        similar = similarity(imputer.transform(question.task().X), filled)
+        categorical = list(question.encoder.categorical)
+        unseen = np.isnan(X) & variables[list(question.encoder.names)].notna().to_numpy()
+        similar[:, categorical] = np.where(unseen[:, categorical], -np.inf, 100)
+        novel = (applicability.dissimilarity(filled) > applicability.threshold) | (
+            similar.min(axis=1) < FAR_OUT
+        )
+        worst = np.where(novel, np.array(question.encoder.names)[similar.argmin(axis=1)], "")
+        return pd.DataFrame({"novel_environment": novel, "most_novel_predictor": worst}, variables.index)
+
+    def _summarise(self, samples: pd.DataFrame, design: pd.DataFrame, usual: pd.Series) -> pd.DataFrame:
+        """`usual` is the mean departure of each baseline cruise, which shows how much whole cruises vary."""
+        rows, judged = [], samples[samples["departure"].notna()]
+        for cruise, part in judged.groupby(design["cruise"]):
+            shifts = part["departure"].groupby(design["station"]).mean() - usual.mean()
+            error, freedom = shifts.sem() * np.sqrt(1 + 1 / len(usual)), len(shifts) - 1
+            if len(usual) > 2 and (between := usual.std() * np.sqrt(1 + 1 / len(usual))) > error:
+                error, freedom = between, len(usual) - 1
+            margin, flagged = stats.t.ppf(0.975, freedom) * error, int(part["unexpected"].sum())
+            rows.append(
+                {
+                    "cruise": cruise,
+                    "samples": len(part),
+                    "flagged": flagged,
+                    "expected_flags": self.rate * len(part),
+                    "p_value": stats.binom.sf(flagged * len(shifts) / len(part) - 1, len(shifts), self.rate),
+                    "novel_environments": int(part["novel_environment"].sum()),
+                    "shift": shifts.mean(),
+                    "shift_margin": margin,
+                    "basin_wide_shift": abs(shifts.mean()) > margin,
+                }
+            )
+        return pd.DataFrame(rows) if rows else pd.DataFrame(columns=["cruise", "samples", "flagged"])

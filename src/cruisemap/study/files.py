@@ -1,0 +1,100 @@
+"""Write files whole or not at all, and tables that stay text in a spreadsheet."""
+
+import hashlib
+import json
+import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+FORMULA_START = r"'*(?:[=@\t\r]|[+-](?![\d.]+$))"  # a signed number is no formula
+TEXT_COLUMNS = (
+    "sample", "station", "cruise", "taxon", "variable", "predictor", "other", "group", "class", "name",
+    "observed_class", "predicted_class", "candidate", "learner", "subject", "association", "predictor_level", "other_level",
+)  # fmt: skip
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a hidden name beside `path`, which takes its place once it is complete."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".partial-{path.name}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
+def plain(value: Any) -> Any:
+    """Python's own types, with None for an undefined number."""
+    if isinstance(value, dict):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if hasattr(value, "tolist"):
+        return plain(value.tolist())
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_text(path, json.dumps(plain(content), indent=1, ensure_ascii=False) + "\n")
+
+
+def _replace_in_text(table: pd.DataFrame, pattern: str, replacement: str) -> pd.DataFrame:
+    compiled = re.compile(pattern)
+
+    def replace(cell: Any) -> Any:
+        return compiled.sub(replacement, cell) if isinstance(cell, str) else cell
+
+    texts = table.select_dtypes(exclude=["number", "bool", "datetime"])
+    table = table.copy()
+    for name in texts:
+        table[name] = texts[name].astype(object).map(replace)
+    return table.rename(columns=replace)
+
+
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    """A spreadsheet runs a cell that starts like a formula, so such text gets a leading apostrophe."""
+    with replacing(path) as partial:
+        _replace_in_text(table, f"^(?={FORMULA_START})", "'").to_csv(
+            partial, index=False, float_format="%.12g"
+        )
+
+
+def read_table(path: Path, text: tuple[str, ...] = ()) -> pd.DataFrame:
+    """Read back a table of results."""
+    table = pd.read_csv(
+        path, dtype=dict.fromkeys(TEXT_COLUMNS + text, str), keep_default_na=False, na_values=[""]
+    )
+    return _replace_in_text(table, f"^'(?={FORMULA_START})", "")
+
+
+def write_frame(path: Path, frame: pd.DataFrame, notes: dict[str, Any]) -> None:
+    """A working file: Parquet, with `notes` as JSON in its metadata."""
+    table = pa.Table.from_pandas(frame, preserve_index=True)
+    with replacing(path) as partial:
+        metadata = table.schema.metadata | {b"cruisemap": json.dumps(plain(notes))}
+        pq.write_table(table.replace_schema_metadata(metadata), partial)
+
+
+def read_frame(path: Path | str) -> tuple[pd.DataFrame, dict[str, Any]]:
+    table = pq.ParquetFile(path).read()
+    return table.to_pandas(), json.loads(table.schema.metadata[b"cruisemap"])
+
+
+def frame_digest(frame: pd.DataFrame, notes: dict[str, Any]) -> str:
+    digest = hashlib.sha256(json.dumps([list(frame.columns), plain(notes)], sort_keys=True).encode())
+    digest.update(pd.util.hash_pandas_object(frame).to_numpy().tobytes())
+    return digest.hexdigest()[:24]

@@ -1,0 +1,144 @@
+"""What the rules ask of a study: each job's inputs, recipe, threads and resources."""
+
+import json
+import os
+import shutil
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from cruisemap.errors import CruisemapError
+from cruisemap.study import receipts
+from cruisemap.study.digests import to_json
+from cruisemap.study.layout import DATA, FAILURES, MANIFEST, RESULTS, SHEETS, WORK, Step
+from cruisemap.study.loading import Study, read_settings
+from cruisemap.study.steps import Inputs, Steps
+from cruisemap.study.summary import summarise
+
+ANALYSIS = r"\w[\w-]*(?:/[a-z0-9-]+-[0-9a-f]{8})?"  # a member of a batch is a folder inside the batch's
+MOST_THREADS = 8
+ByJob = Callable[..., Any]
+
+
+class Plan:
+    """The study in the working folder. Set `assembled` to the checkpoint's `get` before any job is asked about."""
+
+    assembled: Callable[[], Any]
+
+    def __init__(
+        self, merge: Callable[[dict[str, Any]], Any], cores: int | None, ancient: Callable[[str], Any]
+    ) -> None:
+        try:
+            merge(settings := read_settings(Path()))
+            self.study = Study.load(Path(), settings)
+        except CruisemapError as error:
+            print(error, file=sys.stderr)
+            os._exit(1)  # Snakemake would add a traceback to any exception
+        self.inputs, self.cores, self.ancient = Inputs(self.study), cores, ancient
+        self._loaded: tuple[bytes, Steps] | None = None
+        for path, receipt in receipts.all_receipts().items():
+            if not receipts.is_whole(receipt):
+                path.unlink(missing_ok=True)
+
+    @property
+    def steps(self) -> Steps:
+        """Every job waits for the checkpoint, or Snakemake would rerun it before it knew what changed."""
+        self.assembled()
+        return self._from_manifest()
+
+    def _from_manifest(self) -> Steps:
+        text = MANIFEST.read_bytes()
+        if self._loaded is None or self._loaded[0] != text:
+            self._loaded = text, Steps(self.inputs, json.loads(text))
+        return self._loaded[1]
+
+    def _step(self, rule: str, wildcards: Any) -> Step:
+        step = Step(rule, **dict(wildcards.items()))
+        if step not in self.steps.all:
+            raise CruisemapError(f"This study has no step {rule} for {step.analysis!r}.")
+        return step
+
+    def targets(self, wildcards: Any) -> list[str]:
+        return [str(step.receipt) for step in self.steps.all]
+
+    def sheets(self, wildcards: Any) -> list[str]:
+        return [f"{SHEETS}/{key}.parquet" for key in self.inputs.sources]
+
+    def needs(self, rule: str) -> ByJob:
+        """A dataset is named by its content, so its time says nothing."""
+
+        def files(wildcards: Any) -> list[Any]:
+            recipe = self.steps.recipe(self._step(rule, wildcards))
+            return [*recipe["needs"], *(self.ancient(str(DATA / name)) for name in recipe["data"].values())]
+
+        return files
+
+    def recipe(self, rule: str) -> ByJob:
+        return lambda wildcards: to_json(self.steps.recipe(self._step(rule, wildcards)))
+
+    @property
+    def threads(self) -> int:
+        """Analyses side by side use cores better than threads within one, so those that can run together share them."""
+        config = self.study.config
+        together = sum(
+            MOST_THREADS if a.is_batch else not config.upstream(name) for name, a in config.analyses.items()
+        )
+        return max(1, min((self.cores or 1) // max(together, 1), MOST_THREADS))
+
+    def memory(self, base: int, per_sample: float = 0.0) -> ByJob:
+        """In MB: `base`, plus copies of the table, plus the forests that grow with the samples. Doubled on a retry."""
+
+        def megabytes(wildcards: Any, attempt: int) -> int:
+            rows, columns = self._size(wildcards)
+            return int(base + rows * (columns * 4e-5 + per_sample * self.threads)) * 2 ** (attempt - 1)
+
+        return megabytes
+
+    def minutes(self, base: int, per_thousand_samples: float = 0.0, per_million_cells: float = 0.0) -> ByJob:
+        def minutes(wildcards: Any, attempt: int) -> int:
+            cells = 0
+            if per_million_cells:
+                height, width = self.steps.manifest["grid"]["shape"]
+                cells = min(
+                    height * width,
+                    self.study.config.cells_per_job * 4 if wildcards.get("scope") else height * width,
+                )
+            return int(
+                base + self._size(wildcards)[0] / 1e3 * per_thousand_samples + cells / 1e6 * per_million_cells
+            ) * 3 ** (attempt - 1)
+
+        return minutes
+
+    def _size(self, wildcards: Any) -> tuple[int, int]:
+        found = self.steps.manifest["analyses"].get(wildcards.analysis) if wildcards.get("analysis") else None
+        return (found["rows"], found["columns"]) if found else (0, 0)
+
+    def start(self) -> None:
+        shutil.rmtree(FAILURES, ignore_errors=True)
+
+    def finish(self, success: bool) -> None:
+        """Remove the results of jobs that the study no longer has, and tell the scores."""
+        current = receipts.read_receipt(Step("assemble_survey").receipt)
+        if not current or current["recipe"] != json.loads(to_json(self.inputs.survey_recipe())):
+            return
+        wanted = [
+            *self._from_manifest().all,
+            Step("assemble_survey"),
+            *[Step("align_grid")] * bool(self.study.config.grid),
+        ]
+        for intent in set(WORK.glob("*/*/**/*.files")) - {
+            receipts.intent_of(step.receipt) for step in wanted
+        }:
+            receipts.withdraw_with_dependents(intent.with_suffix(".json"))
+        kept = {*map(Path, current["relies_on"]), *map(Path, self.sheets(None))}
+        for path in {*DATA.glob("*"), *SHEETS.glob("*"), *RESULTS.rglob(".partial-*")} - kept:
+            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+        for folder, _, _ in os.walk(RESULTS, topdown=False):
+            with suppress(OSError):
+                Path(folder).rmdir()
+        if (
+            success and "CRUISEMAP_RUN" not in os.environ
+        ):  # the command tells them itself, even with nothing to do
+            print(summarise(self.study))

@@ -1,0 +1,36 @@
+"""What reading the inputs found."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from cruisemap.errors import CruisemapError, raise_all
+
+
+@dataclass
+class Findings:
+    """Facts, things that need a look, and errors. Errors are gathered so that all are shown at once."""
+
+    rows: list[tuple[str, str, bool]] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+    def note(self, subject: str, text: str) -> None:
+        self.rows.append((subject, text, False))
+
+    def warn(self, subject: str, text: str) -> None:
+        self.rows.append((subject, text, True))
+
+    @contextmanager
+    def gathering(self, prefix: str = "") -> Iterator[None]:
+        try:
+            yield
+        except CruisemapError as error:
+            self.errors += [prefix + line for line in str(error).splitlines()]
+
+    def stop_on_errors(self) -> None:
+        raise_all(self.errors)
+
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(dict.fromkeys(self.rows).keys(), columns=["subject", "finding", "attention"])

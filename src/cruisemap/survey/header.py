@@ -1,0 +1,45 @@
+"""Find a table's header among titles, export notes and a row of units."""
+
+import re
+from collections.abc import Collection
+
+from cruisemap.survey.names import fold
+from cruisemap.survey.numbers import MISSING, NUMBER_LIKE
+
+Rows = list[list[str]]
+UNIT_LIKE = r"|-+|utc|units?|text|string|id|name|code|[\[(].*[\])]"
+
+
+def _filled(row: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def count_wanted(row: list[str], wanted: Collection[str]) -> int:
+    return len({fold(cell) for cell in row}.intersection(wanted))
+
+
+def find_header(rows: Rows, wanted: Collection[str]) -> int:
+    """The full row with most of the names that the config expects, else the first that is nearly full."""
+    fullest = max(map(_filled, rows))
+    full = [number for number, row in enumerate(rows) if _filled(row) >= max(0.6 * fullest, 1)]
+    named = max(full, key=lambda number: count_wanted(rows[number], wanted))
+    if count_wanted(rows[named], wanted):
+        return named
+    # A header may lack its first name, as iMESc's and PRIMER's do.
+    return next(n for n in full if _filled(rows[n]) == fullest or (_filled(rows[n][1:]) >= fullest - 1 > 0))
+
+
+def is_units_row(row: list[str], below: Rows, keys: list[int]) -> bool:
+    """Text above the numbers, in a row that does not look like a sample."""
+
+    def is_number(cell: str) -> bool:
+        return bool(re.fullmatch(NUMBER_LIKE, cell.strip()))
+
+    numeric = [
+        j for j in range(len(row)) if j not in keys and any(is_number(r[j]) for r in below if j < len(r))
+    ]
+    texts = {row[j].strip() for j in numeric} - MISSING
+    if keys and all(re.fullmatch(UNIT_LIKE, fold(row[j])) for j in keys):
+        return any(not is_number(text) for text in texts) and not any(map(is_number, texts - {"1"}))
+    # Under a key that could name a sample, one word is more likely a note such as "lost" than a unit.
+    return len(texts) >= (2 if keys else 1) and not any(map(is_number, [*texts, *(row[j] for j in keys)]))

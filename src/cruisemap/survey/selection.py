@@ -1,0 +1,67 @@
+"""Filter samples and merge replicates."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from cruisemap.errors import CruisemapError, suggestion
+from cruisemap.survey.findings import Findings
+from cruisemap.survey.names import SEPARATOR, fold
+from cruisemap.survey.stacking import truth
+from cruisemap.survey.survey import Survey
+
+
+def listed(keys: pd.Index, ids: list[str], place: str) -> np.ndarray:
+    for name in ids:
+        if name not in keys:
+            raise CruisemapError(f"{place}: there is no sample {name!r}. {suggestion(name, keys[:5000])}")
+    return keys.isin(ids)
+
+
+def filter_samples(survey: Survey, findings: Findings) -> Survey:
+    settings, keys = survey.config.samples, survey.design.index
+    kept = ~listed(keys, settings.exclude, "samples.exclude")
+    if settings.where:
+        kept &= truth(settings.where, survey.variable, len(keys))
+    if not kept.any():
+        raise CruisemapError(f"No sample meets `samples.where: {settings.where}`. Loosen it.")
+    if not kept.all():
+        findings.note("samples", f"{(~kept).sum():,} of {len(keys):,} were left out by `where` and `exclude`")
+    return survey.subset(kept)
+
+
+def merge_replicates(survey: Survey, findings: Findings) -> Survey:
+    config, design = survey.config, survey.design
+    settings = config.samples.aggregate
+    if settings is None:
+        if design["station"].duplicated().any():
+            findings.note("replicates", "are kept, and each station's samples stay together in every split")
+        return survey
+    by = ["station", "cruise"] if settings.by == "station-cruise" and "cruise" in design else ["station"]
+    if config.monitoring and "cruise" not in by:
+        raise CruisemapError("Monitoring needs the cruises apart. Set `samples.aggregate: station-cruise`.")
+    keys = design[by].agg(SEPARATOR.join, axis=1).rename(None)
+    responses = [analysis.response for analysis in config.analyses.values() if analysis.response]
+
+    def merge(frame: pd.DataFrame, table: str = "") -> pd.DataFrame:
+        numbers, texts = frame.select_dtypes(exclude="str"), frame.select_dtypes("str")
+        chosen = {fold(r.column or "") for r in responses if r.table == table}
+        whole = table in config.species_tables or any(r.each and r.table == table for r in responses)
+        counts = numbers[[name for name in numbers if whole or fold(name) in chosen]].groupby(keys)
+        parts = [
+            counts.agg({"sd": "std"}.get(settings.using, settings.using)).where(counts.count() > 0),
+            numbers.drop(columns=counts.obj.columns).groupby(keys).mean(),
+            texts.groupby(keys).agg(lambda values: values.mode().get(0)),
+        ]
+        return pd.concat(parts, axis=1).reindex(sorted(set(keys)))[frame.columns]
+
+    merged = merge(design).drop(columns=["cruise"] * ("cruise" not in by), errors="ignore")
+    ids = merged[by].rename(columns={role: getattr(config.samples, role) or role for role in by})
+    findings.note(
+        "replicates",
+        f"{len(design):,} samples became {len(merged):,}: the {settings.using} by {' and '.join(by)}",
+    )
+    tables = {name: merge(table, name) for name, table in survey.tables.items()}
+    layers = merge(survey.layers) if len(survey.layers.columns) else survey.layers
+    return replace(survey, ids=ids, design=merged, tables=tables, layers=layers)

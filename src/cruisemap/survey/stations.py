@@ -1,0 +1,97 @@
+"""Check the samples' positions, and tell which samples share a station."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from pyproj import CRS
+from pyproj.exceptions import CRSError
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
+from scipy.spatial import Delaunay
+
+from cruisemap.errors import CruisemapError, listing
+from cruisemap.geodesy import LONLAT, LocalFrame, continuous_longitude, is_geographic, reproject
+from cruisemap.study.inputs import Samples
+from cruisemap.survey.findings import Findings
+from cruisemap.survey.survey import Survey
+
+CLOSE = 0.2  # of the usual spacing
+FEW_PLACES = 5
+
+
+def check_crs(crs: str, key: str) -> None:
+    try:
+        CRS(crs)
+    except CRSError:
+        raise CruisemapError(
+            f"{key}: {crs!r} is not a known coordinate system. Write it like EPSG:32631."
+        ) from None
+
+
+def check_design(survey: Survey) -> Survey:
+    """Refuse samples with no station, cruise or possible position, and make longitude continuous."""
+    design, settings = survey.design, survey.config.samples
+    for role in design:
+        if (blank := design[role].isna()).any():
+            raise CruisemapError(
+                f"{listing(settings.path)}: the samples {listing(design.index[blank])} have no "
+                f"{getattr(settings, role)!r}. Fill it in, or list them under `samples.exclude`."
+            )
+    if "x" not in design:
+        return survey
+    x, y = design["x"].to_numpy(), design["y"].to_numpy()
+    longitude, latitude = reproject(x, y, settings.crs, LONLAT)
+    if (impossible := ~((np.abs(longitude) <= 360) & (np.abs(latitude) <= 90))).any():
+        first = impossible.argmax()
+        raise CruisemapError(
+            f"The sample {design.index[first]!r} is at x {x[first]:g}, y {y[first]:g}, which is impossible in "
+            f"{settings.crs}. Are x and y swapped? For projected coordinates set `samples.crs`."
+        )
+    return (
+        replace(survey, design=design.assign(x=continuous_longitude(x)))
+        if is_geographic(settings.crs)
+        else survey
+    )
+
+
+def group_by_position(places: np.ndarray) -> tuple[np.ndarray, float]:
+    """Link positions far closer than the usual spacing. Returns a group for each, and that distance.
+
+    The spacing is the median link of the minimum spanning tree, weighted by length so that the many short
+    links between replicates do not count. The few longest links, between survey areas, are left out.
+    """
+    points, group = np.unique(places.round(6), axis=0, return_inverse=True)
+    if len(points) < FEW_PLACES:
+        return group, 0.0
+    corners = Delaunay(points[:, :2], qhull_options="QJ").simplices
+    one, other = np.unique(np.sort(corners[:, [0, 1, 1, 2, 0, 2]].reshape(-1, 2)), axis=0).T
+    lengths = np.linalg.norm(points[one] - points[other], axis=1)
+    tree = minimum_spanning_tree(coo_array((lengths, (one, other)), shape=(len(points),) * 2))
+    links = np.sort(tree.data)[: len(tree.data) - min(5, len(points) // 10)]
+    reach = CLOSE * np.quantile(links, 0.5, weights=links, method="inverted_cdf")
+    tree.data[tree.data > reach] = 0
+    tree.eliminate_zeros()
+    return connected_components(tree, directed=False)[1][group], float(reach)
+
+
+def assign_stations(design: pd.DataFrame, settings: Samples, findings: Findings) -> pd.DataFrame:
+    keys = design.index.to_series()
+    if "station" in design:
+        stations, how = design["station"], f"named in {settings.station!r}"
+        if "x" in design and (shared := stations.groupby([design["x"], design["y"]]).nunique() > 1).any():
+            findings.warn(
+                "stations",
+                f"{shared.sum()} positions hold several stations each. If those are replicates, scores are too "
+                "good: leave out `samples.station`",
+            )
+    elif "x" in design:
+        x, y = design["x"].to_numpy(), design["y"].to_numpy()
+        groups, reach = group_by_position(LocalFrame.around(x, y, settings.crs)(x, y))
+        stations, how = keys.groupby(groups).transform("first"), f"by grouping samples within {reach:.3g} km"
+    else:
+        stations, how = keys, "one for each sample, as there is no station column and no position"
+    findings.note("stations", f"{stations.nunique():,} independent stations, {how}")
+    return design.assign(station=pd.Series(stations, dtype=str))[
+        ["station", *design.columns.drop("station", errors="ignore")]
+    ]

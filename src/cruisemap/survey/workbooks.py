@@ -1,0 +1,98 @@
+"""The cells of an Excel or OpenDocument sheet."""
+
+import datetime
+import re
+import zipfile
+import zlib
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from python_calamine import CalamineError, CalamineWorkbook
+
+from cruisemap.errors import CruisemapError, listing, suggestion
+from cruisemap.study.inputs import Dialect
+from cruisemap.study.limits import refuse_beyond
+from cruisemap.survey.cells import Cells
+from cruisemap.survey.names import fold
+
+ENDINGS = (".xlsx", ".xlsm", ".xls", ".ods")
+
+
+def column_letters(position: int) -> str:
+    return (column_letters(position // 26 - 1) if position >= 26 else "") + chr(ord("A") + position % 26)
+
+
+def _excel_extent(xml: bytes) -> int:
+    columns = set(re.findall(rb""" r=["']([A-Z]{1,3})\d+["'][^>/]*>""", xml))
+    rows = re.findall(rb""" r=["'][A-Z]{1,3}(\d+)["'][^>/]*>""", xml)
+    widths = [sum((letter - 64) * 26**power for power, letter in enumerate(name[::-1])) for name in columns]
+    return max(widths, default=0) * max(map(int, rows), default=0)
+
+
+def _opendocument_extent(xml: bytes) -> int:
+    row = column = height = width = 0
+    for tag, attributes in re.findall(rb"<table:table(-row|-cell|)( [^>]*|/?)>", xml):
+        repeated = re.search(rb'-repeated="(\d+)"', attributes)
+        count = int(repeated.group(1)) if repeated else 1
+        row, column = {b"": (0, 0), b"-row": (row + count, 0), b"-cell": (row, column + count)}[tag]
+        if b"value-type" in attributes:
+            height, width = max(height, row), max(width, column)
+    return height * width
+
+
+def _refuse_huge(path: Path, place: str) -> None:
+    """One far cell makes the reader lay out every cell before it, so look before it opens the file."""
+    with zipfile.ZipFile(path) as archive:
+        unpacked = sum(member.file_size for member in archive.infolist())
+        refuse_beyond("bytes of unpacked workbook", unpacked, place, "Save the sheet as CSV.")
+        for name in archive.namelist():
+            if "worksheets/" in name or name == "content.xml":
+                extent = (_excel_extent if "worksheets/" in name else _opendocument_extent)(
+                    archive.read(name)
+                )
+                refuse_beyond(
+                    "workbook cells", extent, place, "Clear stray far cells, or save the sheet as CSV."
+                )
+
+
+def _text(cell: Any, decimal: str) -> str:
+    if isinstance(cell, float):
+        # A trailing zero keeps 1.234 from being read as a number with a thousands mark.
+        return (
+            str(int(cell))
+            if cell.is_integer()
+            else re.sub(r"^-?\d+\.\d{3}$", r"\g<0>0", repr(cell)).replace(".", decimal)
+        )
+    return cell.isoformat() if isinstance(cell, datetime.date) else str(cell)
+
+
+def _choose_sheet(book: CalamineWorkbook, sheet: str | None, place: str) -> str:
+    if sheet is not None:
+        named = [name for name in book.sheet_names if fold(name) == fold(sheet)]
+        if not named:
+            raise CruisemapError(f"{place} has no sheet {sheet!r}. {suggestion(sheet, book.sheet_names)}")
+        return named[0]
+    filled = [name for name in book.sheet_names if book.get_sheet_by_name(name).height]
+    if len(filled) > 1:
+        raise CruisemapError(f"{place} has the sheets {listing(filled)}. Choose one with `sheet`.")
+    return (filled or book.sheet_names)[0]
+
+
+def read_workbook(path: Path, place: str, wanted: Collection[str], dialect: Dialect) -> Cells:
+    try:
+        if zipfile.is_zipfile(path):
+            _refuse_huge(path, place)
+        with path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+        name = _choose_sheet(book, dialect.sheet, place)
+        values = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError):
+        raise CruisemapError(f"{place} is not a whole workbook. Save it again, without a password.") from None
+    rows = [[_text(cell, dialect.decimal or ".") for cell in row] for row in values]
+    cells = Cells.from_rows(f"{place}, sheet {name!r}", rows, wanted, dialect.transpose)
+    for number in [] if dialect.transpose else cells.rows[::-1]:
+        cells.dated |= {
+            j: number for j, cell in enumerate(values[number - 1]) if isinstance(cell, datetime.date)
+        }
+    return cells

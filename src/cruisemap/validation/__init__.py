@@ -1,0 +1,1 @@
+"""Folds, tuning, metrics, intervals and applicability."""

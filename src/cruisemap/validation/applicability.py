@@ -1,0 +1,75 @@
+"""The dissimilarity index and the area of applicability, as in CAST."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.spatial.distance import pdist
+from sklearn.metrics import pairwise_distances_argmin_min
+
+MOST_PAIRED = 2000  # rows that the mean distance is taken over
+
+
+def _nearest(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    # A tree of points stops paying in many dimensions.
+    return (
+        KDTree(others).query(points)[0]
+        if points.shape[1] <= 10
+        else pairwise_distances_argmin_min(points, others)[1]
+    )
+
+
+class Applicability:
+    """Distance to the nearest training sample, among predictors standardised and weighted by importance.
+
+    `held_out` is each training row's index against the other folds, and gives the threshold.
+    """
+
+    def __init__(
+        self, X: np.ndarray, weights: np.ndarray, folds: np.ndarray, categorical: Sequence[int] = ()
+    ) -> None:
+        self.levels = {j: np.unique(X[:, j]) for j in categorical}
+        weights = np.maximum(weights, 0) if (weights > 0).any() else np.ones(len(weights))
+        weights = np.repeat(
+            weights, [len(self.levels[j]) if j in self.levels else 1 for j in range(X.shape[1])]
+        )
+        spread_out = self._spread(X)
+        deviations = spread_out.std(axis=0, ddof=1)
+        self.centre, self.factors = (
+            spread_out.mean(axis=0),
+            weights / np.where(deviations > 1e-12, deviations, np.inf),
+        )
+        self.factors /= pdist(self.coordinates(X[:: len(X) // MOST_PAIRED + 1])).mean() or 1.0
+        points = self.coordinates(X)
+        self.points, self.held_out = np.unique(points, axis=0), np.empty(len(X))
+        for fold in np.unique(folds):
+            self.held_out[folds == fold] = _nearest(points[folds == fold], points[folds != fold])
+        low, high = np.quantile(self.held_out, [0.25, 0.75])
+        self.threshold = float(min(high + 1.5 * (high - low), self.held_out.max()))
+
+    def _spread(self, X: np.ndarray) -> np.ndarray:
+        if not self.levels:
+            return X
+        return (
+            np.hstack(
+                [X[:, [j]] == self.levels[j] if j in self.levels else X[:, [j]] for j in range(X.shape[1])]
+            )
+            * 1.0
+        )
+
+    def coordinates(self, X: np.ndarray) -> np.ndarray:
+        """Points whose distances are values of the index."""
+        return (self._spread(X) - self.centre) * self.factors
+
+    def dissimilarity(self, X: np.ndarray) -> np.ndarray:
+        return _nearest(self.coordinates(X), self.points)
+
+
+def similarity(training: np.ndarray, X: np.ndarray) -> np.ndarray:
+    """MESS for each row and predictor: up to 100 inside the training range, and negative outside it."""
+    similar = np.empty(X.shape)
+    for j, (known, values) in enumerate(zip(np.sort(training, axis=0).T, X.T, strict=True)):
+        below, span = 100 * np.searchsorted(known, values, "right") / len(known), np.ptp(known) or 1.0
+        outside = [100 * (values - known[0]) / span, 100 * (known[-1] - values) / span]
+        similar[:, j] = np.select([below == 0, below == 100], outside, 2 * np.minimum(below, 100 - below))
+    return similar

@@ -1,0 +1,82 @@
+"""Expected errors and prediction intervals, calibrated on held-out observations."""
+
+import numpy as np
+from scipy.optimize import minimize, minimize_scalar
+from scipy.special import softmax
+
+from cruisemap.learners.forest import ForestRegressor
+
+LEVEL = 0.9
+
+
+def conformal_quantile(scores: np.ndarray, level: float, stations: int | None = None) -> float:
+    """The score that a new one stays below with at least this chance. Replicates do not add certainty."""
+    n = stations or len(scores)
+    return float(np.quantile(scores, min(level * (n + 1) / n - 1e-12, 1), method="inverted_cdf"))
+
+
+def error_forest(
+    X: np.ndarray, errors: np.ndarray, stations: np.ndarray, categorical: tuple[int, ...], seed: int
+) -> ForestRegressor:
+    """Where errors are large. Its leaves are wide, since the size of a single error is mostly chance."""
+    node_size = max(5, round(len(X) / len(np.unique(stations)) ** 0.5 * 1.5))
+    forest = ForestRegressor(
+        200, node_size=node_size, categorical=categorical, oob_score=True, random_state=seed
+    )
+    return forest.fit(X, errors, stations)
+
+
+class ErrorSize:
+    """The expected absolute error, as a sum of clues with weights of zero or more.
+
+    Each clue is zero or more, such as the local error, the prediction's size or the dissimilarity.
+    """
+
+    def __init__(self, clues: np.ndarray, errors: np.ndarray) -> None:
+        self.typical, self.means = errors.mean() or 1e-12, np.maximum(clues.mean(axis=0), 1e-300)
+        design, sizes = self._design(clues), errors / self.typical
+
+        def deviance(weights: np.ndarray) -> tuple[float, np.ndarray]:  # of a Laplace distribution
+            expected = design @ weights
+            return np.mean(np.log(expected) + sizes / expected), (
+                1 / expected - sizes / expected**2
+            ) @ design / len(sizes)
+
+        bounds = [(0.02, None)] + [(0, None)] * clues.shape[1]
+        start = np.full(design.shape[1], 1 / design.shape[1])
+        self.weights = minimize(deviance, start, jac=True, bounds=bounds, tol=1e-12).x.round(4)
+
+    def _design(self, clues: np.ndarray) -> np.ndarray:
+        return np.column_stack([np.ones(len(clues)), clues / self.means])
+
+    def __call__(self, clues: np.ndarray) -> np.ndarray:
+        return self.typical * (self._design(clues) * self.weights).sum(axis=1)
+
+
+def interval_factors(standardised: np.ndarray, stations: int, level: float = LEVEL) -> tuple[float, float]:
+    """Multiples of the expected error that bound a new residual. Each tail has its own, for skewed responses."""
+    # Half a station's allowance in each tail, since rounding each rank outwards would double it.
+    tail = max((1 - level) / 2 - level / (2 * stations), 0)
+    low, high = np.quantile(standardised, [tail, 1 - tail])
+    return min(low, 0.0), max(high, 0.0)
+
+
+def interval_score(y: np.ndarray, lower: np.ndarray, upper: np.ndarray, level: float = LEVEL) -> float:
+    """The width, with a penalty for each miss. Lower is better."""
+    misses = np.maximum(lower - y, 0) + np.maximum(y - upper, 0)
+    return float(np.mean(upper - lower + 2 / (1 - level) * misses))
+
+
+def sharpen(probabilities: np.ndarray, power: float) -> np.ndarray:
+    """Temperature scaling. It never changes the most probable class."""
+    return softmax(power * np.log(probabilities + 0.002), axis=1)
+
+
+def fit_sharpness(probabilities: np.ndarray, y: np.ndarray, stations: int) -> float:
+    """The power with the best held-out log score, drawn towards 1 when stations are few."""
+
+    def loss(log_power: float) -> float:
+        chosen = sharpen(probabilities, np.exp(log_power))[np.arange(len(y)), y]
+        return -np.log(chosen + 1e-4).mean() + 2 * log_power**2 / stations
+
+    return round(float(np.exp(minimize_scalar(loss, bounds=(-3, 1.5)).x)), 3)
