@@ -104,8 +104,8 @@ def assemble(config: Config, sheets: dict[str, list[Sheet]], grid: AlignedGrid |
     survey = check_design(filter_samples(survey, findings))
     survey = replace(survey, design=assign_stations(survey.design, config.samples, findings))
     with findings.gathering():
-        if grid:
-            check_overlap(survey, grid, findings)
+        if grid and facts:
+            check_overlap(survey, grid, facts, findings)
     survey = merge_replicates(survey, findings)
     cruises = sorted(survey.design["cruise"].unique()) if "cruise" in survey.design else []
     findings.rows.insert(

@@ -16,7 +16,7 @@ from cruisemap.survey.selection import listed
 from cruisemap.survey.stations import assign_stations
 from cruisemap.survey.survey import Survey
 
-FEWEST_STATIONS = 8
+FEWEST_STATIONS = 6
 
 
 class UnfittableError(CruisemapError):

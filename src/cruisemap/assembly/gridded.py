@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.spatial import ConvexHull
 
 from cruisemap.errors import CruisemapError, listing
-from cruisemap.geodesy import LocalFrame, nearest_distance
+from cruisemap.geodesy import LocalFrame, earth_centred, nearest_distance
 from cruisemap.grid.sampling import AlignedGrid, depth_convention, is_bathymetry, orient
 from cruisemap.survey.findings import Findings
 from cruisemap.survey.survey import Survey, codes_as_text
@@ -63,11 +63,17 @@ def attach_grid(survey: Survey, grid: AlignedGrid, findings: Findings) -> tuple[
     return replace(survey, layers=layers), facts
 
 
-def check_overlap(survey: Survey, grid: AlignedGrid, findings: Findings) -> None:
+def check_overlap(survey: Survey, grid: AlignedGrid, facts: GridFacts, findings: Findings) -> None:
     config, design = survey.config, survey.design
     files = [name for name, layer in config.grid.items() if layer.path]
     off = survey.layers[files].isna().any(axis=1).groupby(design["station"]).all()
-    if off.mean() > 0.5:
+    # Stations on the shore of a coarse grid miss it by a cell or two, which is no sign of a wrong position.
+    cells, stations = (
+        earth_centred(*table[["x", "y"]].to_numpy().T, config.samples.crs)
+        for table in (facts.cells, design.groupby("station").first())
+    )
+    near = len(cells) > 1 and nearest_distance(stations, cells) < 2 * np.median(nearest_distance(cells))
+    if off.all() or (off & ~np.array(near)).mean() > 0.5:
         x, y = design["x"].to_numpy(), design["y"].to_numpy()
         hint = "Check `samples.crs`, the layers' `crs`, `units: km`, `west_positive`, and whether x and y are swapped."
         if grid.at(y, x, config.samples.crs).notna().all(axis=1).mean() > 0.5:

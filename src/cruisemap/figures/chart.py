@@ -204,7 +204,7 @@ class Chart:
             )
             ticks, order = ticks[(ticks >= on_edge.min()) & (ticks <= on_edge.max())], np.argsort(on_edge)
             names = [
-                f"{abs(tick):.7g}°{hemispheres[int(tick < 0)] * (abs(tick) % 180 > 0)}"
+                f"{abs(tick):.7g}°{hemispheres[int(tick < 0)] * bool(tick % 180)}"
                 for tick in wrap_near(ticks.round(9), 0)
             ]
             axis.set_ticks(np.interp(ticks, on_edge[order], places[order]), names)

@@ -63,7 +63,7 @@ def _stack_samples(config: Config, sheets: dict[str, list[Sheet]]) -> tuple[Stac
     for sheet in files:
         if not settings.id:
             prefix = f"{sheet.place}:" if len(files) > 1 else ""
-            numbers = pd.Categorical([f"{prefix}{n + 1}" for n in range(len(sheet.frame))])
+            numbers = pd.Categorical([f"{prefix}{n + 1:0{len(str(len(sheet.frame)))}}" for n in range(len(sheet.frame))])
             sheet = Sheet(**vars(sheet) | {"frame": sheet.frame.assign(**{ROW: numbers})})
         may_repeat = settings.repeated or sheet.place in long_files
         remedy = "Give each sample its own id, add a column to `samples.id`, or for a long file set `samples.repeated: true`."
@@ -217,7 +217,7 @@ def _describe(
     findings.note(
         name,
         f"{frame.shape[1]:,} {'taxa' if is_species else 'columns'} for {listed.sum():,} of {len(frame):,} samples, "
-        f"joined on {' and '.join(on)}; {gaps.sum():,} gaps"
+        f"joined on {' and '.join(on)}; {gaps.sum():,.0f} gaps"
         + (f", in {listing(gaps.index[gaps > 0])}" if gaps.any() else ""),
     )
     for group in near_duplicates(frame.columns):

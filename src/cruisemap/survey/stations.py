@@ -91,7 +91,9 @@ def assign_stations(design: pd.DataFrame, settings: Samples, findings: Findings)
         stations, how = keys.groupby(groups).transform("first"), f"by grouping samples within {reach:.3g} km"
     else:
         stations, how = keys, "one for each sample, as there is no station column and no position"
-    findings.note("stations", f"{stations.nunique():,} independent stations, {how}")
+        if "date" in design:
+            how += ". As a time series, they are held out in blocks of time"
+    findings.note("stations", f"{stations.nunique():,} {'independent ' * ('date' not in design or len(design.columns) > 1)}stations, {how}")
     return design.assign(station=pd.Series(stations, dtype=str))[
         ["station", *design.columns.drop("station", errors="ignore")]
     ]
