@@ -27,12 +27,12 @@ def write_depth(basin: Basin, path: Path) -> None:
         path, "w", driver="GTiff", width=width, height=height, count=1, dtype="float32", crs="EPSG:4326",
         transform=basin.transform, nodata=-9999, tiled=True, compress="deflate", predictor=3,
     ) as raster:  # fmt: skip
-        raster.update_tags(description="Simulated depth in metres")
+        raster.update_tags(description="Simulated depth in metres, and below zero on land")
         for top in range(0, height, STRIP):
             rows = np.arange(top, min(top + STRIP, height))
             depth = basin.depth(*(basin.transform * np.meshgrid(np.arange(width) + 0.5, rows + 0.5)))
             raster.write(
-                np.where(depth > 0, np.round(depth * 8) / 8, -9999),
+                np.round(depth * 8) / 8,
                 1,
                 window=((top, rows[-1] + 1), (0, width)),
             )

@@ -92,7 +92,8 @@ def minimal_depth(results: Results) -> Figure:
             color=colormaps["viridis"](depth / 8),
             label=f"{depth}" + "+" * (depth == 8),
         )
-    means = axes.secondary_yaxis("right")
+    means = axes.twinx()
+    means.set_ylim(axes.get_ylim())
     means.set_yticks(rows, [f"{mean:.2f}" for mean in top["mean_minimal_depth"]])
     means.set_ylabel("Mean minimal depth")
     axes.set_xlabel("Trees")

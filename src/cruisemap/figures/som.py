@@ -70,7 +70,7 @@ def progress(results: Results) -> Figure:
         color=style.BLUE,
         linewidth=1,
     )
-    axes.set(xlabel="Epoch", ylabel="Mean distance to the best-matching unit")
+    axes.set(xlabel="Epoch", ylabel="Mean distance to the\nbest-matching unit")
     style.whole_numbers(axes.xaxis)
     return figure
 

@@ -14,7 +14,7 @@ def mtry_values(wanted: list[int] | dict[str, Any] | None, p: int, classify: boo
     """Grid and random searches are caret's."""
     values: Any = wanted
     if wanted is None:
-        values = default_mtry(p, classify) * np.array([0.5, 1, 2])
+        values = [np.sqrt(p), p / 3, 2 * p / 3]
     elif isinstance(wanted, dict) and wanted["search"] == "random":
         values = np.random.default_rng(seed).integers(1, p + 1, wanted["length"])
     elif isinstance(wanted, dict) and wanted["length"] == 1:

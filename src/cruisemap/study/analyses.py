@@ -73,7 +73,7 @@ class Forest(Section):
     trees: Annotated[list[Count], OneOrMore, Field(min_length=1)] = [500]
     """Numbers of trees to try."""
     mtry: Annotated[list[Count], OneOrMore, Field(min_length=1)] | MtrySearch | None = None
-    """Values to try, or a search. By default randomForest's value, half of it and twice it."""
+    """Values to try, or a search. By default √p, p/3 and 2p/3 of the p predictors."""
     node_size: Count | None = None
     """Nodes of at most this many rows are not split. By default 5, or 1 for classes."""
 

@@ -7,7 +7,7 @@ from cruisemap.survey.names import fold
 from cruisemap.survey.numbers import MISSING, NUMBER_LIKE
 
 Rows = list[list[str]]
-UNIT_LIKE = r"|-+|utc|units?|text|string|id|name|code|[\[(].*[\])]"
+UNIT_LIKE = r"|-+|utc|units?|text|string|id|name|code|year|date|[dmy]{2,4}[-/.dmy]*|[\[(].*[\])]"
 
 
 def _filled(row: list[str]) -> int:
@@ -38,8 +38,8 @@ def is_units_row(row: list[str], below: Rows, keys: list[int]) -> bool:
     numeric = [
         j for j in range(len(row)) if j not in keys and any(is_number(r[j]) for r in below if j < len(r))
     ]
-    texts = {row[j].strip() for j in numeric} - MISSING
-    if keys and all(re.fullmatch(UNIT_LIKE, fold(row[j])) for j in keys):
-        return any(not is_number(text) for text in texts) and not any(map(is_number, texts - {"1"}))
-    # Under a key that could name a sample, one word is more likely a note such as "lost" than a unit.
-    return len(texts) >= (2 if keys else 1) and not any(map(is_number, [*texts, *(row[j] for j in keys)]))
+    texts = {row[j].strip() for j in numeric} - MISSING - {"1"}  # 1 is the unit of a pure number
+    if not texts or any(is_number(text) or re.search(r"\d\s*[°º:']", text) for text in texts):
+        return False
+    # Beside something that could name a sample, a word is more likely a note such as "lost" than a unit.
+    return all(re.fullmatch(UNIT_LIKE, fold(row[j])) for j in keys or set(range(len(row))) - set(numeric))

@@ -1,0 +1,115 @@
+"""The real surveys and responses that the accuracy benchmarks use."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+from cruisemap.commands.check import assembled
+from cruisemap.community.associations import find_associations
+from cruisemap.community.ensemble import Preparation, train_maps
+from cruisemap.mapping.question import Question
+from cruisemap.study.digests import seed_for
+from cruisemap.study.loading import Study, read_settings
+
+STUDIES = Path(__file__).resolve().parents[1] / "studies"
+
+
+def data_folder():
+    if "CRUISEMAP_DATA" not in os.environ:
+        raise SystemExit("Set CRUISEMAP_DATA to the folder of real data. studies/README.md lists the files.")
+    return Path(os.environ["CRUISEMAP_DATA"]).resolve()
+
+
+def study(name, analyses=None, samples=None, **top):
+    """One of the repository's studies with other analyses, on the data where they lie."""
+
+    def locate(value):
+        if isinstance(value, dict):
+            return {key: locate(item) for key, item in value.items()}
+        return str(data_folder() / value[5:]) if isinstance(value, str) and value.startswith("data/") else value
+
+    settings = read_settings(STUDIES / name) | {"monitoring": None} | top
+    settings["samples"] |= samples or {}
+    return Study.load(STUDIES / name, locate(settings | ({"analyses": analyses} if analyses else {})))
+
+
+def continuous(predictors=(), **response):
+    return {"kind": "continuous", "response": response, "predictors": list(predictors)}
+
+
+def association(species, predictors=(), **settings):
+    return {"kind": "association", "species": species, "predictors": list(predictors), "clusters": 6} | settings
+
+
+NORTH, BERING = ["abiotics"], ["BOT_TEMP", "SURF_TEMP"]
+# The design was settled on the "design" half alone. The "apart" half was only scored.
+HALVES = {
+    "design": {
+        ("northsea", "year >= 2012"): {
+            "richness": continuous(NORTH, table="macrofauna", index="richness"),
+            "abundance": continuous(NORTH, table="macrofauna", index="abundance", scale="log"),
+            "Amphiura": continuous(NORTH, table="macrofauna", column="Amphiura filiformis"),
+            "zones": association("macrofauna", NORTH),
+        },
+        ("santos", None): {
+            "shannon": continuous(table="density", index="shannon"),
+            "abundance": continuous(table="density", index="abundance"),
+        },
+        ("bering", "YEAR == 1982"): {
+            "pollock": continuous(BERING, table="catch", column="21740", scale="fourth-root"),
+            "richness": continuous(BERING, table="catch", index="richness"),
+            "zones": association("catch", BERING, transform="fourth-root"),
+        },
+        ("cod", "year <= 2005"): {"density": continuous(column="density", scale="fourth-root")},
+    },
+    "apart": {
+        ("northsea", "year >= 2012"): {
+            "shannon": continuous(NORTH, table="macrofauna", index="shannon"),
+            "Bathyporeia": continuous(NORTH, table="macrofauna", column="Bathyporeia elegans", scale="log1p"),
+            "mud": continuous(["tidalVelMean", "orbitalVelMean", "bedstress"], table="abiotics", column="mud"),
+        },
+        ("santos", None): {
+            "richness": continuous(table="density", index="richness"),
+            "Sabatieria": continuous(table="density", column="Sabatieria", scale="sqrt"),
+            "zones": association("nematodes", transform="none"),
+        },
+        ("bering", "YEAR == 1984"): {
+            "yellowfin sole": continuous(BERING, table="catch", column="10210"),
+            "biomass": continuous(BERING, table="catch", index="abundance", scale="log"),
+        },
+        ("cod", "year >= 2013"): {
+            "density": continuous(column="density", scale="log1p"),
+            "presence": {"kind": "classes", "response": {"column": "present"}},
+        },
+    },
+}
+
+
+def key(name):
+    return name.replace(" ", "_")
+
+
+def maps_of(settings, tables, seed, threads=1):
+    layers = [layer.model_dump() for layer in settings.som_layers]
+    preparation = Preparation.fit(tables, layers, settings.rare.model_dump(), False)
+    return train_maps(tables, preparation, settings.som.model_dump(exclude={"distance"}), seed, threads)
+
+
+def questions(survey, where, analyses):
+    """Each analysis on all its stations, with the assembly whose grid lasts while this is iterated."""
+    whole = study(survey, {key(name): settings for name, settings in analyses.items()}, {"where": where})
+    with assembled(whole) as assembly:
+        for name in analyses:
+            settings, data = whole.config.analyses[key(name)], assembly.datasets[key(name)]
+            seed, labels = seed_for(1, key(name)), None
+            if settings.kind == "association":
+                maps = maps_of(settings, list(data["all/species"].parts.values()), seed)
+                labels = find_associations(maps, settings.clusters, seed=seed).labels
+            yield Question.of(name, settings, seed, data["all/samples"], labels, {}), assembly
+
+
+def unseen_stations(question, split, splits):
+    """Each station is unseen in one of the splits."""
+    order = np.random.default_rng(split // splits).permutation(question.stations.max() + 1)
+    return (order % splits == split % splits)[question.stations]

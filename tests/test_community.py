@@ -1,0 +1,100 @@
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.spatial.distance import pdist, squareform
+from sklearn.metrics import adjusted_rand_score, silhouette_score
+
+from cruisemap.community import clustering, numbering
+from cruisemap.community.associations import find_associations
+from cruisemap.community.cluster_count import weigh_counts
+from cruisemap.community.diversity import diversity
+from cruisemap.community.ensemble import Preparation, train_maps
+from cruisemap.community.indicators import indicator_values
+from cruisemap.community.som import SelfOrganizingMap
+from cruisemap.community.transforms import Transform, rare_taxa
+from cruisemap.example.basin import Basin
+
+LAYER = {"table": "fauna", "transform": "log1p", "scale": False, "distance": "bray-curtis", "weight": 1}
+VEGAN = {"pa": "presence", "chi.square": "chi-square", "log": "anderson-log2"}
+
+
+def maps_of(table, runs=12, seed=0, dummy=False, threads=1):
+    return train_maps([table], Preparation.fit([table], [LAYER], {}, dummy), {"runs": runs}, seed, threads)
+
+
+def test_transforms_indices_and_distances_equal_vegans(from_r):
+    counts = pd.DataFrame(from_r["counts"], dtype=float)
+    for name, expected in from_r["transforms"].items():
+        np.testing.assert_allclose(Transform(VEGAN.get(name, name)).fit(counts)(counts), expected, atol=1e-8, err_msg=name)
+    for name, expected in from_r["diversity"].items():
+        np.testing.assert_allclose(diversity(counts, name), expected, atol=1e-8)
+    som = SelfOrganizingMap((5, 6), start=counts.to_numpy(), alpha=(0, 0), epochs=1).fit(counts)
+    np.testing.assert_allclose(squareform(som.transform(counts), checks=False), from_r["bray"], atol=1e-8)
+
+
+def test_indices_by_hand():
+    table = pd.DataFrame([[5, 5, 0], [0, 0, 0], [1, np.nan, 1]])
+    expected = {"abundance": [10, 0], "pielou": [1, np.nan], "margalef": [1 / np.log(10), 0], "richness": [2, 0]}
+    for name, values in expected.items():
+        np.testing.assert_allclose(diversity(table, name), [*values, np.nan])
+
+
+def test_linkages_equal_hclust(from_r):
+    for method, heights in from_r["heights"].items():
+        np.testing.assert_allclose(clustering.hierarchy(pdist(from_r["table"]), method)[:, 2], heights, atol=1e-8, err_msg=method)
+
+
+def test_rare_taxa(data):
+    table = pd.read_csv(data / "araca/nema_araca.csv", sep=";", index_col=0)
+    assert [len(rare_taxa(table, min_share=share)) for share in (1e-4, 0.01)] == [47, 165]
+
+
+def test_indicator_values():
+    found = indicator_values(pd.DataFrame({"a": [4.0, 2, 0, 2]}), np.array([1, 1, 2, 2]))
+    assert (found["association"][0], found["indval"][0]) == (1, 0.75)
+
+
+def test_evidence_equals_scikit_learns():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(200, 2))
+    runs = np.array([np.digitize(X[:, 0] + random.normal(0, 0.2, 200), [-0.5, 0.5]) for _ in range(6)])
+    row = weigh_counts({3: runs}, squareform(pdist(X))).iloc[0]
+    assert row["silhouette"] == pytest.approx(np.mean([silhouette_score(X, run) for run in runs]), abs=1e-4)
+    assert row["stability"] == pytest.approx(np.mean([adjusted_rand_score(*pair) for pair in combinations(runs, 2)]), abs=1e-3)
+
+
+def test_the_simulated_zones_are_found_and_numbered_by_depth():
+    basin = Basin(replicates=1)
+    samples, _, fauna = basin.cruise(0)
+    samples, table = samples.set_index("sample"), fauna.pivot_table("density", "sample", "taxon", fill_value=0)
+    found = find_associations(maps_of(table), order=samples["depth"])
+    assert found.labels.nunique() == 6 and not found.is_gradient
+    assert adjusted_rand_score(basin.zone(samples["lon"], samples["lat"]), found.labels) > 0.9
+    assert samples["depth"].groupby(found.labels).mean().is_monotonic_increasing
+    assert (found.place([table]) == found.labels).mean() > 0.95
+    assert found.labels.equals(find_associations(maps_of(table, threads=3), order=samples["depth"]).labels)
+
+
+def test_a_gradient_is_called_one():
+    place = np.linspace(0, 1, 120)[:, None]
+    table = pd.DataFrame(np.random.default_rng(0).poisson(20 * np.exp(-(((place - np.linspace(0, 1, 40)) / 0.2) ** 2))))
+    assert find_associations(maps_of(table)).is_gradient
+
+
+def test_empty_samples_are_set_aside_or_given_a_dummy():
+    table = pd.DataFrame([[0, 0], [0, 0], [1, 2], *np.random.default_rng(0).integers(1, 9, (20, 2))], dtype=float)
+    assert list(maps_of(table, runs=1).set_aside) == [0, 1]
+    X = Preparation.fit([table], [LAYER | {"transform": "none"}], {}, dummy=True)([table[:3]])
+    assert pdist(X, "braycurtis") == pytest.approx([0, 0.6, 0.6])
+    assert not len(maps_of(table, runs=1, dummy=True).set_aside)
+
+
+def test_numbers_carry_over_and_changes_are_named():
+    baseline = pd.Series([1] * 10 + [2] * 6 + [3] * 3)
+    grown = pd.Series([2] * 10 + [3] * 6 + [1] * 30)  # the smallest is now the largest
+    assert numbering.carry_numbers(grown, baseline) == {2: 1, 3: 2, 1: 3}
+    changed = pd.Series([7] * 6 + [8] * 4 + [9] * 9 + [5] * 4)
+    labels = changed.map(numbering.carry_numbers(changed, baseline))
+    assert dict(numbering.continuity(labels, baseline)[["association", "change"]].to_numpy()) == {1: "split", 2: "merge", 4: "new", 5: "split"}

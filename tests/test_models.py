@@ -1,0 +1,117 @@
+"""The chain is honest: it never scores on what it has seen, and its errors are the true ones."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import QUICK, noise_survey, question_of
+
+from cruisemap.example.basin import Basin
+from cruisemap.mapping.base import fit_base
+from cruisemap.mapping.chain import Lineage, fit_chain
+from cruisemap.mapping.fitted import base_uncertainty
+from cruisemap.mapping.map_model import fit_map
+from cruisemap.mapping.schemes import make_folds, split_test
+from cruisemap.mapping.scores import all_metrics
+
+XY = ["x", "y"]
+
+
+def metrics_of(lineage):
+    return all_metrics(lineage.base, base_uncertainty(lineage.base), fit_map(lineage))
+
+
+@pytest.mark.slow
+def test_noise_scores_nothing():
+    found = []
+    for seed in range(5):
+        settings = {"forest": {"trees": [50, 100], "mtry": [2, 12]}, "validation": {"repeats": 1}}
+        metrics = metrics_of(Lineage(fit_base(question_of(*noise_survey(seed), XY, seed=seed, **settings))))
+        found.append([metrics[model][part]["r2"] for model in ("base", "map") for part in ("cv", "test")] + [metrics["paper"]["cv"]["r2"]])
+    assert (np.mean(found, axis=0) <= 0.05).all()
+
+
+@pytest.mark.slow
+def test_a_chain_on_unrelated_data_scores_nothing():
+    """The upstream response is nearly the downstream one, so any leak of a held-out station would show."""
+    found = []
+    for seed in range(4):
+        design, variables, y = noise_survey(seed, 60, 2, 3)
+        twin = pd.Series(y + np.random.default_rng(seed).normal(0, 0.1, len(y)))
+        upstream = Lineage(fit_base(question_of(design, variables, twin, XY, name="up", **QUICK)))
+        base = fit_base(question_of(design, variables, y, XY, upstream={"up": twin}, **QUICK))
+        metrics = metrics_of(Lineage(base, "auto", {"up": upstream}))
+        assert metrics["base"]["cv"]["r2"] > 0.4  # the base model may use what was observed
+        found.append(metrics["map"]["cv"]["r2"])
+    assert np.mean(found) <= 0.05
+
+
+def test_a_held_out_station_cannot_touch_its_own_prediction():
+    design, variables, y = noise_survey(0, 40, 2, 3)
+    variables.loc[::7, "p0"] = np.nan
+    held, predictions = design["station"].isin(["0", "1", "2"]), []
+    for change in (0, 50):
+        question = question_of(design, variables.assign(p1=variables["p1"] + change * held), y + change * held, XY, **QUICK)
+        predictions.append(fit_chain(Lineage(fit_base(question)), np.array(["0", "1", "2"]))[0].predict(variables[held]))
+    np.testing.assert_array_equal(*predictions)
+
+
+@pytest.mark.parametrize("scheme", ["station", "block", "knndm"])
+@pytest.mark.parametrize("seed", range(3))
+def test_no_station_is_on_both_sides(scheme, seed):
+    footprint = np.random.default_rng(seed).uniform(-2, 5, (200, 2)).tolist()
+    question = question_of(*noise_survey(seed, 30 + seed, 3, 1), seed=seed, footprint=footprint, validation={"scheme": scheme})
+    for sides in (split_test(question), *make_folds(question).numbers):
+        assert pd.Series(sides).groupby(question.stations).nunique().max() == 1 < len(set(sides))
+
+
+def test_a_class_of_one_sample():
+    design, variables, _ = noise_survey(0, 21, 1, 1)
+    variables["p0"] = np.arange(21.0)
+    labels = ["B"] * 10 + ["C"] * 10 + ["A"]
+    base = fit_base(question_of(design, variables[["p0"]], labels, kind="classes", forest={"trees": 30}))
+    classes = all_metrics(base, base_uncertainty(base), None)["base"]
+    assert base.held_out[20, 0] == 0 and base.held_out[:8, 1].min() > 0.7
+    assert not classes["cv"]["classes"]["A"]["assessable"] and np.isnan(classes["test"]["classes"]["A"]["sensitivity"])
+
+
+def test_class_weights_bring_back_a_rare_class():
+    design, variables, noise = noise_survey(0, 300, 1, 1)
+    labels = np.where(variables["p0"] + 1.2 * noise > 2, "rare", "common")
+    recalls = []
+    for weights in (None, "balanced"):
+        base = fit_base(question_of(design, variables, labels, kind="classes", class_weights=weights, **QUICK))
+        recalls.append(1 - base.errors[labels == "rare"].mean())
+    assert recalls[1] > recalls[0] + 0.2
+
+
+def test_a_time_series_is_held_out_in_blocks():
+    random = np.random.default_rng(0)
+    drift = pd.DataFrame(random.normal(size=(600, 3)).cumsum(axis=0), columns=["a", "b", "y"])
+    design = pd.DataFrame({"station": np.arange(600).astype(str), "date": pd.date_range("2020-01-01", periods=600)})
+    base = fit_base(question_of(design, drift[["a", "b"]], drift["y"], **QUICK))
+    found = all_metrics(base, base_uncertainty(base), None)["base"]
+    assert found["scheme"] == "time" and found["random_rows"]["forest"]["r2"] > found["cv"]["r2"] + 0.3
+
+
+@pytest.mark.slow
+def test_on_clustered_stations_knndm_is_nearer_the_true_error_than_random_folds():
+    misses = []
+    for seed in range(4):
+        basin, random = Basin(seed, clustered=True), np.random.default_rng(seed)
+        design = basin.places.rename(columns={"lon": "x", "lat": "y"})
+        cells = pd.DataFrame({"x": random.uniform(*design["x"].agg(["min", "max"]), 600), "y": random.uniform(*design["y"].agg(["min", "max"]), 600)})
+        y, truth = (basin.field(9, t["x"], t["y"]) + random.normal(0, 0.2, len(t)) for t in (design, cells))
+        ratios = []
+        for scheme in ("knndm", "station"):
+            settings = QUICK | {"validation": {"scheme": scheme, "repeats": 1}}
+            model = fit_map(Lineage(fit_base(question_of(design, design[XY], y, XY, footprint=cells.to_numpy().tolist(), **settings))))
+            ratios.append(np.std(model.held_out["blend"][:, 0] - y) / np.std(model.chain.predict(cells)[:, 0] - truth))
+        misses.append(np.abs(np.log(ratios)))
+    assert np.mean(misses, axis=0)[0] < 0.5 * np.mean(misses, axis=0)[1]
+
+
+def test_a_count_is_never_mapped_below_zero():
+    design, variables, _ = noise_survey(0, 50, 1, 1)
+    model = fit_map(Lineage(fit_base(question_of(design, variables, 100.0 * (design["x"] > 2), XY, **QUICK))))
+    _, layers = model.layers(pd.DataFrame(np.random.default_rng(0).uniform(0, 3, (2000, 2)), columns=XY))
+    assert layers["lower"].min() == 0 and (layers["lower"] <= layers["prediction"]).all() and (layers["prediction"] <= layers["upper"]).all()

@@ -1,0 +1,99 @@
+"""Joining tables, and the checks on a whole study."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import assemble, told
+
+from cruisemap.assembly.responses import slug
+from cruisemap.errors import CruisemapError
+from cruisemap.survey.stations import group_by_position
+
+SAMPLES = "id,station,year,depth\na,A,1,10\nb,A,1,20\nc,B,1,30\nd,B,2,40\n"
+LONG = {"path": "f*.csv", "names": "taxon", "values": "n"}
+
+
+def survey_of(folder, tables=None, samples=None, top=None, **files):
+    settings = {"samples": {"path": "s.csv", "id": "id", "station": "station", "cruise": "year"} | (samples or {}), "tables": tables or {}}
+    return assemble(folder, settings | (top or {}), **{"s_csv": SAMPLES} | files)
+
+
+def test_zero_is_not_the_same_as_not_measured(tmp_path):
+    fauna = "id,taxon,n\na,Abra,1\nb,Nephtys,2\n"
+    with pytest.raises(CruisemapError, match="absent: zero"):
+        survey_of(tmp_path, {"f": LONG}, f_csv=fauna)
+    with pytest.raises(CruisemapError, match="'c' have no rows.*unlisted: empty"):
+        survey_of(tmp_path, {"f": LONG | {"absent": "zero"}})
+    nan = np.nan
+    for keys, expected in [
+        ({"absent": "zero", "unlisted": "empty"}, [[1, 0], [0, 2], [0, 0], [nan, nan]]),
+        ({"absent": "missing", "unlisted": "unmeasured"}, [[1, nan], [nan, 2], [nan, nan], [nan, nan]]),
+    ]:
+        np.testing.assert_array_equal(survey_of(tmp_path, {"f": LONG | keys}).survey.tables["f"], expected)
+
+
+def test_files_with_other_columns_stack(tmp_path):
+    files = {"f1_csv": "id,Abra,mud\na,1,\nb,2,5\n", "f2_csv": "ID;MUD;Nephtys\nd;1,5;3\n"}
+    table = survey_of(tmp_path, {"f": {"path": "f*.csv", "absent": "zero"}}, **files).survey.tables["f"]
+    assert list(table) == ["Abra", "mud", "Nephtys"]
+    np.testing.assert_array_equal(table.loc[["a", "d"]], [[1, np.nan, 0], [0, 1.5, 3]])
+
+
+def test_names_are_flagged_and_merged_only_by_synonyms(tmp_path):
+    names = ["Abra alba", "Abra_alba", "abra alba", "Nephtys sp. 1/2", "141433", "Abra alba "]
+    fauna = pd.DataFrame({"id": "d", "taxon": names, "n": 1})
+    assembly = survey_of(tmp_path, {"f": LONG | {"duplicates": "sum"}}, f_csv=fauna)
+    assert assembly.survey.tables["f"].loc["d"].to_dict() == dict.fromkeys(names[:5], 1) | {"Abra alba": 2}
+    assert "near-duplicate" in told(assembly) and len({slug(name) for name in names}) == 6
+    merged = survey_of(tmp_path, {"f": LONG | {"duplicates": "sum", "synonyms": "y.csv"}}, y_csv="name,accepted\nAbra_alba,Abra alba\n")
+    assert merged.survey.tables["f"].loc["d", "Abra alba"] == 3
+
+
+def test_station_tables_are_copied_and_replicates_merged(tmp_path):
+    tables, files = {"e": "e.csv"}, {"e_csv": "station,mud,type\nA,1,x\nB,3,y\n"}
+    assert list(survey_of(tmp_path, tables, **files).survey.variable("mud")) == [1, 1, 3, 3]
+    merged = survey_of(tmp_path, tables, {"aggregate": "station-cruise", "where": "depth < 35 or year == 2"}, {"derive": {"twice": "2 * depth"}})
+    assert merged.survey.variable("twice").to_dict() == {"A|1": 30, "B|1": 60, "B|2": 80}
+    assert "4 samples became 3" in told(merged) and "2 independent stations" in told(merged)
+
+
+def test_every_problem_is_listed_at_once(tmp_path):
+    files = {"e_csv": "id,v\na,1\nzz,2\n", "g_csv": "id,v\na,1\na,2\n", "h_csv": "name,v\na,1\n", "f1_csv": "id,taxon,n\na,x,1\n", "f2_csv": "id,taxon,n\na,y,1\n"}
+    with pytest.raises(CruisemapError) as raised:
+        survey_of(tmp_path, {"e": "e.csv", "g": "g.csv", "h": "h.csv", "f": LONG}, **files)
+    for part in ("e.csv, row 3: 'zz' belongs to no sample", "g.csv, rows 2 and 3", "h.csv has no column 'id'", "'a' is in two files"):
+        assert part in str(raised.value)
+
+
+@pytest.mark.parametrize(("config", "message"), [
+    ("samples: {path: s.csv, staton: a}", "samples: unknown key 'staton'. Did you mean 'station'"),
+    ("samples: {path: t.csv}", "there is no file 't.csv'. Did you mean 's.csv'"),
+    ("samples: {path: s.csv, id: station}", "rows 2 and 3: the id 'A' is repeated"),
+    ("samples: {path: s.csv, id: id, cruise: yaer}", "no column 'yaer'. Did you mean 'year'"),
+    ("samples: {path: s.csv}\nseed: 1\nseed: 2", "line 3: 'seed' is given twice"),
+    ("samples: {path: s.csv}\nanalyses: {../x: {kind: classes, response: {column: a}}}", "cannot name a folder"),
+    ("samples: {path: s.csv}\nanalyses: {a: {kind: classes, response: {column: a}, predictors: b}, b: {kind: classes, response: {column: a}, predictors: a}}", "is a cycle"),
+    ("samples: {path: s.csv}\nanalyses: {a: {kind: continuous, response: {column: depth}, predictors: Depth}}", "is the response itself"),
+    ("samples: {path: s.csv}\nderive: {d: log(depth)}\nanalyses: {a: {kind: continuous, response: {column: depth}, predictors: d}}", "is the response itself"),
+    ("samples: {path: s.csv, id: id}\ntables: {e: e.csv}\nanalyses: {a: {kind: classes, response: {column: year}, predictors: depth}}", "'depth' is ambiguous.*'e.depth'"),
+])  # fmt: skip
+def test_bad_settings(tmp_path, config, message):
+    with pytest.raises(CruisemapError, match=message):
+        assemble(tmp_path, config, s_csv=SAMPLES, e_csv="id,depth\na,5\n")
+
+
+def test_a_copy_of_the_response_is_refused(tmp_path):
+    table = pd.DataFrame({"y": np.arange(1.0, 21), "other": np.arange(20) % 7}).assign(logged=lambda t: np.log10(t["y"]))
+    analysis = {"kind": "continuous", "response": {"column": "y"}, "predictors": ["samples"]}
+    with pytest.raises(CruisemapError, match="'logged' is a copy of the response"):
+        assemble(tmp_path, {"samples": {"path": "s.csv"}, "analyses": {"a": analysis}}, s_csv=table)
+    assembly = assemble(tmp_path, {"samples": {"path": "s.csv"}, "analyses": {"a": analysis | {"without": "logged"}}})
+    assert list(assembly.datasets["a"]["all/samples"]["variables"]) == ["other"]
+
+
+@pytest.mark.parametrize("visits", [1, 3, 19])
+def test_revisits_are_one_station(visits):
+    random, lattice = np.random.default_rng(visits), np.mgrid[0:300:10j, 0:300:10j, 0:0:1j].reshape(3, -1).T
+    lattice[50:] += [2000, 0, 0]  # a second survey area, far away
+    groups, _ = group_by_position(lattice.repeat(visits, axis=0) + random.normal(0, 0.7, (100 * visits, 3)) * [1, 1, 0])
+    assert len(set(groups)) == 100 and (groups.reshape(100, -1) == groups[::visits, None]).all()
