@@ -9,8 +9,7 @@ from cruisemap.survey.sheet import Sheet
 with Job() as job:
     config = Config.model_validate(job.recipe["config"])
     sheets = {
-        table: [Sheet.load(SHEETS / f"{key}.parquet") for key in keys]
-        for table, keys in job.recipe["sheets"].items()
+        table: [Sheet.load(SHEETS / f"{key}.parquet") for key in keys] for table, keys in job.recipe["sheets"].items()
     }
     assembly = assemble(config, sheets, AlignedGrid(GRID) if config.grid else None)
 

@@ -10,9 +10,7 @@ with Job() as job:
     later = with_baseline_stations(later, everything, base.question.design)
 
     if found:
-        before, after = (
-            list(job.data("species", scope=scope).parts.values()) for scope in ("baseline", "later")
-        )
+        before, after = (list(job.data("species", scope=scope).parts.values()) for scope in ("baseline", "later"))
         job.write_tables(judge_associations(base, found, before, later, after, rate), "monitoring")
     else:
         job.write_tables(judge_response(base, later, rate), "monitoring")

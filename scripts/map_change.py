@@ -12,6 +12,4 @@ with Job() as job:
             job.claim(job.step.folder / "change_strip.tif"),
         )
         painter.paint_strip(GRID, strip, None, job.threads, job.progress)
-        painter.write(
-            [strip], lambda name: job.claim(job.results / "monitoring" / f"{name}.tif"), job.threads
-        )
+        painter.write([strip], lambda name: job.claim(job.results / "monitoring" / f"{name}.tif"), job.threads)

@@ -5,6 +5,4 @@ from cruisemap.study.layout import GRID
 
 with Job() as job:
     painter = map_painter(job.load("fit_map"), CellRecipe(**job.recipe["cells"]), job.settings.scenarios, {})
-    painter.paint_strip(
-        GRID, job.claim(job.step.folder / "strip.tif"), job.recipe["rows"], job.threads, job.progress
-    )
+    painter.paint_strip(GRID, job.claim(job.step.folder / "strip.tif"), job.recipe["rows"], job.threads, job.progress)

@@ -4,8 +4,6 @@ from cruisemap.study.job import Job
 with Job() as job:
     settings, tables = job.settings, list(job.data("species").parts.values())
     layers = [layer.model_dump() for layer in settings.som_layers]
-    preparation = Preparation.fit(
-        tables, layers, settings.rare.model_dump(), settings.empty_samples == "dummy"
-    )
+    preparation = Preparation.fit(tables, layers, settings.rare.model_dump(), settings.empty_samples == "dummy")
     som = settings.som.model_dump(exclude={"distance"})
     job.keep(train_maps(tables, preparation, som, job.seed, job.threads, job.progress))

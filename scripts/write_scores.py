@@ -10,13 +10,9 @@ from cruisemap.study.job import Job
 with Job() as job:
     base, model, found = job.load("fit_base"), job.load("fit_map"), job.load("cluster_som")
     uncertainty, everything = base_uncertainty(base), job.data("everything")
-    job.keep(
-        FittedAnalysis(base, uncertainty, model, CellRecipe(**job.recipe["cells"]), job.recipe["position"])
-    )
+    job.keep(FittedAnalysis(base, uncertainty, model, CellRecipe(**job.recipe["cells"]), job.recipe["position"]))
 
-    columns = sample_columns(
-        base, uncertainty, model, everything["variables"].assign(**observed_upstream(job, "all"))
-    )
+    columns = sample_columns(base, uncertainty, model, everything["variables"].assign(**observed_upstream(job, "all")))
     job.write_tables(
         {"samples": beside_ids(everything, columns.assign(stability=found.stability) if found else columns)},
         ".",

@@ -3,6 +3,7 @@ import os
 from pathlib import Path
 
 import pytest
+from helpers import cruisemap
 from threadpoolctl import threadpool_limits
 
 
@@ -23,3 +24,12 @@ def data():
     if not Path(os.environ.get("CRUISEMAP_DATA", "/nowhere")).is_dir():
         pytest.skip("CRUISEMAP_DATA does not name the folder of real data")
     return Path(os.environ["CRUISEMAP_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def example(tmp_path_factory):
+    """The example study, made and run as the README says."""
+    folder = tmp_path_factory.mktemp("example") / "study"
+    for arguments in (["init", folder], ["check", folder], ["run", folder, "--cores", 2]):
+        cruisemap(*arguments)
+    return folder

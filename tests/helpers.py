@@ -22,7 +22,12 @@ from cruisemap.study.loading import Study
 ROOT = Path(__file__).resolve().parents[1]
 COMMAND = str(Path(sys.executable).with_name("cruisemap"))
 SMALL = {"stations": 40, "replicates": 1, "predictors": 4, "taxa": 30, "cells": 3000}
-QUICK = {"forest": {"trees": 40, "mtry": 2}, "validation": {"folds": 3, "repeats": 1}, "explain": False, "next_stations": 0}
+QUICK = {
+    "forest": {"trees": 40, "mtry": 2},
+    "validation": {"folds": 3, "repeats": 1},
+    "explain": False,
+    "next_stations": 0,
+}
 
 
 def write_study(folder, settings, **files):
@@ -91,13 +96,22 @@ def numbers_of(*analyses):
 def fingerprint(folder):
     """The digest of every table and raster of a study."""
     files = (path for path in (folder / "results").rglob("*") if path.suffix in (".csv", ".tif", ".json", ".geojson"))
-    return {str(p.relative_to(folder)): hashlib.sha256(p.read_bytes()).hexdigest() for p in files if ".work" not in p.parts}
+    return {
+        str(p.relative_to(folder)): hashlib.sha256(p.read_bytes()).hexdigest() for p in files if ".work" not in p.parts
+    }
 
 
-def question_of(design, variables, values, map_predictors=(), name="test", seed=1, footprint=(), upstream=None, **settings):
+def question_of(
+    design, variables, values, map_predictors=(), name="test", seed=1, footprint=(), upstream=None, **settings
+):
     """An analysis straight from frames."""
     settings = Analysis.model_validate({"kind": "continuous", "response": {"column": "y"}} | settings)
-    parts = {"design": design, "variables": variables, "cells": variables[list(map_predictors)], "response": pd.Series(values, design.index).to_frame("value")}
+    parts = {
+        "design": design,
+        "variables": variables,
+        "cells": variables[list(map_predictors)],
+        "response": pd.Series(values, design.index).to_frame("value"),
+    }
     notes = {"crs": "EPSG:4326", "map_predictors": list(map_predictors), "bathymetry": [], "footprint": list(footprint)}
     return Question.of(name, settings, seed, Dataset(parts, notes), None, upstream or {})
 
@@ -106,6 +120,27 @@ def noise_survey(seed, stations=96, replicates=3, predictors=34):
     """Stations whose response has nothing to do with place or predictors."""
     random = np.random.default_rng(seed)
     station = np.arange(stations).repeat(replicates)
-    design = pd.DataFrame({"station": station.astype(str), "x": random.uniform(0, 3, stations)[station], "y": random.uniform(0, 3, stations)[station]})
-    variables = pd.DataFrame(random.normal(size=(stations, predictors))[station]).add_prefix("p").assign(x=design["x"], y=design["y"])
+    design = pd.DataFrame(
+        {
+            "station": station.astype(str),
+            "x": random.uniform(0, 3, stations)[station],
+            "y": random.uniform(0, 3, stations)[station],
+        }
+    )
+    variables = (
+        pd.DataFrame(random.normal(size=(stations, predictors))[station])
+        .add_prefix("p")
+        .assign(x=design["x"], y=design["y"])
+    )
     return design, variables, random.normal(size=stations)[station] + random.normal(0, 0.5, len(station))
+
+
+def assert_same_results(study, reference):
+    """Other builds of the libraries may round otherwise: within 0.1% of a layer's range, in 99.9% of the cells."""
+    assert fingerprint(study).keys() == fingerprint(reference).keys()
+    for path in (reference / "results").glob("*/maps/*.tif"):
+        ours, theirs = read_raster(study / path.relative_to(reference)), read_raster(path)
+        close = np.isclose(ours, theirs, rtol=0, atol=1e-3 * (np.nanmax(theirs) - np.nanmin(theirs)), equal_nan=True)
+        assert close.mean() >= 0.999, path
+    for path in (reference / "results").glob("*/samples.csv"):
+        pd.testing.assert_frame_equal(pd.read_csv(study / path.relative_to(reference)), pd.read_csv(path), rtol=1e-3)

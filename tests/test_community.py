@@ -27,7 +27,9 @@ def maps_of(table, runs=12, seed=0, dummy=False, threads=1):
 def test_transforms_indices_and_distances_equal_vegans(from_r):
     counts = pd.DataFrame(from_r["counts"], dtype=float)
     for name, expected in from_r["transforms"].items():
-        np.testing.assert_allclose(Transform(VEGAN.get(name, name)).fit(counts)(counts), expected, atol=1e-8, err_msg=name)
+        np.testing.assert_allclose(
+            Transform(VEGAN.get(name, name)).fit(counts)(counts), expected, atol=1e-8, err_msg=name
+        )
     for name, expected in from_r["diversity"].items():
         np.testing.assert_allclose(diversity(counts, name), expected, atol=1e-8)
     som = SelfOrganizingMap((5, 6), start=counts.to_numpy(), alpha=(0, 0), epochs=1).fit(counts)
@@ -43,7 +45,9 @@ def test_indices_by_hand():
 
 def test_linkages_equal_hclust(from_r):
     for method, heights in from_r["heights"].items():
-        np.testing.assert_allclose(clustering.hierarchy(pdist(from_r["table"]), method)[:, 2], heights, atol=1e-8, err_msg=method)
+        np.testing.assert_allclose(
+            clustering.hierarchy(pdist(from_r["table"]), method)[:, 2], heights, atol=1e-8, err_msg=method
+        )
 
 
 def test_rare_taxa(data):
@@ -62,7 +66,9 @@ def test_evidence_equals_scikit_learns():
     runs = np.array([np.digitize(X[:, 0] + random.normal(0, 0.2, 200), [-0.5, 0.5]) for _ in range(6)])
     row = weigh_counts({3: runs}, squareform(pdist(X))).iloc[0]
     assert row["silhouette"] == pytest.approx(np.mean([silhouette_score(X, run) for run in runs]), abs=1e-4)
-    assert row["stability"] == pytest.approx(np.mean([adjusted_rand_score(*pair) for pair in combinations(runs, 2)]), abs=1e-3)
+    assert row["stability"] == pytest.approx(
+        np.mean([adjusted_rand_score(*pair) for pair in combinations(runs, 2)]), abs=1e-3
+    )
 
 
 def test_the_simulated_zones_are_found_and_numbered_by_depth():
@@ -97,4 +103,9 @@ def test_numbers_carry_over_and_changes_are_named():
     assert numbering.carry_numbers(grown, baseline) == {2: 1, 3: 2, 1: 3}
     changed = pd.Series([7] * 6 + [8] * 4 + [9] * 9 + [5] * 4)
     labels = changed.map(numbering.carry_numbers(changed, baseline))
-    assert dict(numbering.continuity(labels, baseline)[["association", "change"]].to_numpy()) == {1: "split", 2: "merge", 4: "new", 5: "split"}
+    assert dict(numbering.continuity(labels, baseline)[["association", "change"]].to_numpy()) == {
+        1: "split",
+        2: "merge",
+        4: "new",
+        5: "split",
+    }

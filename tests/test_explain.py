@@ -46,7 +46,9 @@ def test_partial_dependence_equals_scikit_learns_and_h_is_exact():
     X = np.random.default_rng(0).uniform(-1, 1, (60, 3))
     forest = ForestRegressor(30, random_state=0).fit(X, X[:, 0] * X[:, 1])
     points, ours = Dependence(forest.predict, X, (), 0).surface([0], 9)
-    np.testing.assert_allclose(ours[:, 0], partial_dependence(forest, X, [0], custom_values={0: points[:, 0]})["average"][0])
+    np.testing.assert_allclose(
+        ours[:, 0], partial_dependence(forest, X, [0], custom_values={0: points[:, 0]})["average"][0]
+    )
     centred = Dependence(lambda rows: rows[:, 0] * rows[:, 1] + rows[:, 2], X - X.mean(axis=0), (), 0)
     assert centred.interaction_strengths([(0, 1), (0, 2)])[:, 0] == pytest.approx([1, 0], abs=1e-9)
 
@@ -62,7 +64,9 @@ def test_a_surface_is_blank_where_there_are_no_samples():
 def test_planted_predictors_and_their_interaction_rank_first():
     design, variables, noise = noise_survey(0, 300, 1, 10)
     y = 2 * variables["p0"] + 3 * (variables["p1"] > 0) * (variables["p2"] > 0) * 2 + 0.3 * noise
-    tables = explain(fit_base(question_of(design, variables, y, forest={"trees": 200, "mtry": 6}, validation={"repeats": 1})))
+    tables = explain(
+        fit_base(question_of(design, variables, y, forest={"trees": 200, "mtry": 6}, validation={"repeats": 1}))
+    )
     planted, ranked = {"p0", "p1", "p2"}, tables["importance"]
     assert set(ranked["predictor"][:3]) == set(ranked.nsmallest(3, "mean_minimal_depth")["predictor"]) == planted
     assert ranked["significant"][:3].all() and set(tables["held_out_importance"]["group"][:3]) == planted

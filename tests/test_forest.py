@@ -51,7 +51,11 @@ def test_every_node_is_what_an_exhaustive_search_gives(seed, classify):
     y = X[:, 0] + X[:, 2] % 2 + random.normal(size=60)
     y = (y > 0.5) * 1 if classify else y
     targets, size = (np.eye(2)[y], 1) if classify else (y[:, None], 5)
-    trees = (ForestClassifier if classify else ForestRegressor)(3, mtry=3, categorical=[2], random_state=seed).fit(X, y).trees_
+    trees = (
+        (ForestClassifier if classify else ForestRegressor)(3, mtry=3, categorical=[2], random_state=seed)
+        .fit(X, y)
+        .trees_
+    )
 
     def impurity(rows):
         return ((targets[rows] - targets[rows].mean(axis=0)) ** 2).sum()
@@ -71,7 +75,9 @@ def test_every_node_is_what_an_exhaustive_search_gives(seed, classify):
             check(trees.child[node], rows[~right])
             check(trees.child[node] + 1, rows[right])
 
-    for root, tree_seed in zip(trees.roots, np.random.RandomState(seed).randint(2**63, size=3, dtype=np.uint64), strict=True):
+    for root, tree_seed in zip(
+        trees.roots, np.random.RandomState(seed).randint(2**63, size=3, dtype=np.uint64), strict=True
+    ):
         check(root, np.repeat(np.arange(60), bootstrap_counts(tree_seed, 60).astype(int)))
 
 

@@ -25,20 +25,26 @@ def aligned(folder, area=None, **layers):
 
 
 def stations_on(folder, table, layer="g.tif", name="depth", **samples):
-    return assemble(folder, {"samples": {"path": "s.csv", "x": "lon", "y": "lat"} | samples, "grid": {name: layer}}, s_csv=table)
+    return assemble(
+        folder, {"samples": {"path": "s.csv", "x": "lon", "y": "lat"} | samples, "grid": {name: layer}}, s_csv=table
+    )
 
 
 def test_nodata_is_never_a_value(tmp_path):
     write_raster(tmp_path / "g.tif", [[10, -9999], [np.nan, 12]])
     with pytest.raises(CruisemapError, match=r"missing: \[-9999\]"):
         aligned(tmp_path, v="g.tif")
-    np.testing.assert_array_equal(aligned(tmp_path, v={"path": "g.tif", "missing": "-9999"}), [[10, np.nan], [np.nan, 12]])
+    np.testing.assert_array_equal(
+        aligned(tmp_path, v={"path": "g.tif", "missing": "-9999"}), [[10, np.nan], [np.nan, 12]]
+    )
 
 
 def test_the_stations_show_the_sign_of_depth(tmp_path):
     write_raster(tmp_path / "g.tif", [[-50, -200, 5]])
     assembly = stations_on(tmp_path, "lon,lat,depth\n0.5,0.5,50\n1.5,0.5,200\n")
-    np.testing.assert_array_equal(orient(np.array([-50.0, -200, 5]), *assembly.facts.orientation["depth"]), [50, 200, np.nan])
+    np.testing.assert_array_equal(
+        orient(np.array([-50.0, -200, 5]), *assembly.facts.orientation["depth"]), [50, 200, np.nan]
+    )
     assert "sign turned" in told(assembly)
     assert list(stations_on(tmp_path, "lon,lat\n0.5,0.5\n1.5,0.5\n").survey.variable("depth")) == [50, 200]
     with pytest.raises(CruisemapError, match="do not show"):
@@ -49,7 +55,9 @@ def test_longitudes(tmp_path):
     write_raster(tmp_path / "g.tif", [np.arange(360.0) + 1], west=-180, north=0.5)
     survey = stations_on(tmp_path, "lon,lat\n179.5,0\n-179.5,0\n", name="v").survey
     assert list(survey.variable("x")) == [179.5, 180.5] and list(survey.variable("v")) == [360, 1]
-    assert np.linalg.norm(np.diff(earth_centred(np.array([179.5, -179.5]), np.zeros(2), "EPSG:4326"), axis=0)) == pytest.approx(111.2, abs=0.1)
+    assert np.linalg.norm(
+        np.diff(earth_centred(np.array([179.5, -179.5]), np.zeros(2), "EPSG:4326"), axis=0)
+    ) == pytest.approx(111.2, abs=0.1)
     write_raster(tmp_path / "east.tif", [np.arange(310.0, 320)], west=310, north=0.5)
     assert list(stations_on(tmp_path, "lon,lat\n-45,0\n-44,0\n", "east.tif", "v").survey.variable("v")) == [315, 316]
     np.testing.assert_array_equal(aligned(tmp_path, a="east.tif", b="g.tif")[1], np.arange(131, 141))
@@ -63,7 +71,9 @@ def test_crs_units_and_swapped_axes(tmp_path):
     lon, lat = Transformer.from_crs(32631, 4326, always_xy=True).transform([501_500, 503_500], [5_999_500, 5_997_500])
     table = pd.DataFrame({"lon": lon, "lat": lat})
     assert list(stations_on(tmp_path, table).survey.variable("depth")) == [2, 12]
-    assert list(stations_on(tmp_path, "lon,lat\n501.5,5999.5\n", crs="EPSG:32631", units="km").survey.variable("depth")) == [2]
+    assert list(
+        stations_on(tmp_path, "lon,lat\n501.5,5999.5\n", crs="EPSG:32631", units="km").survey.variable("depth")
+    ) == [2]
     with pytest.raises(CruisemapError, match=r"stations span x 54.*grid has 4 × 3.*swapped"):
         stations_on(tmp_path, table.rename(columns={"lon": "lat", "lat": "lon"}))
     write_raster(tmp_path / "g.tif", VALUES, 5, 5, crs=None)
@@ -81,7 +91,12 @@ def test_categories_are_never_averaged_and_numbers_are(tmp_path):
 @pytest.mark.parametrize("engine", ["scipy", "h5netcdf"])
 @pytest.mark.parametrize("flip", [1, -1])
 def test_netcdf(tmp_path, engine, flip):
-    coordinates = {"time": pd.to_datetime(["2020-01-01", "2020-06-01"]), "depth": [0.0, 10], "lat": [0.5, -0.5, -1.5][::flip], "lon": np.arange(4) + 0.5}
+    coordinates = {
+        "time": pd.to_datetime(["2020-01-01", "2020-06-01"]),
+        "depth": [0.0, 10],
+        "lat": [0.5, -0.5, -1.5][::flip],
+        "lon": np.arange(4) + 0.5,
+    }
     cube = xr.DataArray(np.zeros((2, 2, 3, 4)), coordinates)
     cube[1, 1] = np.where(VALUES == 5, np.nan, VALUES)[::flip]
     packing = {"dtype": "int16", "scale_factor": 0.5, "add_offset": 3.0, "_FillValue": -32767}
@@ -94,23 +109,39 @@ def test_netcdf(tmp_path, engine, flip):
 
 def test_points_scaled_rasters_and_areas(tmp_path):
     rows, columns = np.mgrid[:3, :4]
-    pd.DataFrame({"X": columns.ravel() + 0.5, "Y": 0.5 - rows.ravel(), "v": VALUES.ravel()}).sample(frac=1, random_state=0).to_csv(tmp_path / "g.csv", index=False)
+    pd.DataFrame({"X": columns.ravel() + 0.5, "Y": 0.5 - rows.ravel(), "v": VALUES.ravel()}).sample(
+        frac=1, random_state=0
+    ).to_csv(tmp_path / "g.csv", index=False)
     write_raster(tmp_path / "g.tif", VALUES * 10 - 20, dtype="int16")
     with rasterio.open(tmp_path / "g.tif", "r+") as raster:
         raster.scales, raster.offsets = [0.1], [2]
     np.testing.assert_allclose(aligned(tmp_path, v={"path": "g.csv", "crs": "EPSG:4326"}, w="g.tif"), [VALUES, VALUES])
-    (tmp_path / "a.geojson").write_text(json.dumps({"type": "Polygon", "coordinates": [[[1, 1], [3.2, 1], [1, -1.2], [1, 1]]]}))
+    (tmp_path / "a.geojson").write_text(
+        json.dumps({"type": "Polygon", "coordinates": [[[1, 1], [3.2, 1], [1, -1.2], [1, 1]]]})
+    )
     np.testing.assert_allclose(aligned(tmp_path, "a.geojson", w="g.tif")[:2, :2], [[2, 3], [6, np.nan]])
 
 
 def test_bad_rasters(tmp_path):
     write_raster(tmp_path / "whole.tif", np.ones((300, 300)))
-    for name, content in {"cut.tif": (tmp_path / "whole.tif").read_bytes()[:9000], "empty.tif": b"", "text.nc": b"x"}.items():
+    for name, content in {
+        "cut.tif": (tmp_path / "whole.tif").read_bytes()[:9000],
+        "empty.tif": b"",
+        "text.nc": b"x",
+    }.items():
         (tmp_path / name).write_bytes(content)
         with pytest.raises(CruisemapError, match="whole"):
             aligned(tmp_path, v=name)
-    profile = {"transform": rasterio.Affine.scale(1e-4), "tiled": True, "blockxsize": 4096, "blockysize": 4096, "sparse_ok": True}
-    rasterio.open(tmp_path / "huge.tif", "w", "GTiff", 200_000, 200_000, 1, "EPSG:4326", dtype="uint8", **profile).close()
+    profile = {
+        "transform": rasterio.Affine.scale(1e-4),
+        "tiled": True,
+        "blockxsize": 4096,
+        "blockysize": 4096,
+        "sparse_ok": True,
+    }
+    rasterio.open(
+        tmp_path / "huge.tif", "w", "GTiff", 200_000, 200_000, 1, "EPSG:4326", dtype="uint8", **profile
+    ).close()
     with pytest.raises(CruisemapError, match="grid cells, and the limit"):
         aligned(tmp_path, v="huge.tif")
 

@@ -22,7 +22,9 @@ def test_vgpm_and_day_length():
     assert found == pytest.approx([143.822, 1118.351, 1741.998], abs=1e-3)
     # At 0.02 mg/m³ the column holds 7.2065 mg/m², and the deep branch gives 200 × 7.2065^−0.293.
     assert euphotic_depth(np.array([0.02, 0.05])) == pytest.approx([112.13, 97.381], abs=0.01)
-    assert day_length(np.array([0, -25, 43, 80]), np.array([80, 355, 172, 172])) == pytest.approx([12.111, 13.692, 15.363, 24], abs=1e-3)
+    assert day_length(np.array([0, -25, 43, 80]), np.array([80, 355, 172, 172])) == pytest.approx(
+        [12.111, 13.692, 15.363, 24], abs=1e-3
+    )
 
 
 @pytest.mark.slow
@@ -34,7 +36,9 @@ def test_every_learner_learns_from_numbers_categories_and_gaps(kind):
     variables.loc[::25, ["p1", "bottom"]] = np.nan
     response = y if kind == "continuous" else pd.Series(np.digitize(y, [0, 2])).astype(str)
     learners = ["forest", "linear", "boosting", "svm", "knn", "network"]
-    table = skill_tables(fit_base(question_of(design, variables, response, kind=kind, learner=learners, **ONCE)), None)["learners"]
+    table = skill_tables(fit_base(question_of(design, variables, response, kind=kind, learner=learners, **ONCE)), None)[
+        "learners"
+    ]
     assert list(table["candidate"]) == learners
     assert (table["r2" if kind == "continuous" else "accuracy"] > 0.6).all() and (table["excess_loss"] >= 0).all()
 
@@ -63,16 +67,25 @@ def test_kriging_leaves_out_as_a_refit_does():
     Y = np.sin(X[:, :1]) + random.normal(0, 0.1, (40, 1))
     kriging = Kriging(X, Y, np.arange(40), 0)
     process = kriging.process
-    refit = GaussianProcessRegressor(process.kernel_, alpha=process.alpha[1:], optimizer=None).fit(X[1:], process.y_train_[1:])
+    refit = GaussianProcessRegressor(process.kernel_, alpha=process.alpha[1:], optimizer=None).fit(
+        X[1:], process.y_train_[1:]
+    )
     assert kriging.held_out[0] == pytest.approx(kriging.mean + kriging.spread * refit.predict(X[:1]))
 
 
 def test_scardis_baselines_on_simulated_production():
     random = np.random.default_rng(0)
-    inputs = {"chlorophyll": random.lognormal(-1, 1, 200), "sst": random.uniform(8, 26, 200), "par": random.uniform(10, 55, 200), "day_length": random.uniform(9, 15, 200)}
+    inputs = {
+        "chlorophyll": random.lognormal(-1, 1, 200),
+        "sst": random.uniform(8, 26, 200),
+        "par": random.uniform(10, 55, 200),
+        "day_length": random.uniform(9, 15, 200),
+    }
     y = 0.6 * vgpm(*inputs.values()) * random.lognormal(0, 0.05, 200)
     design, response = pd.DataFrame({"station": np.arange(200).astype(str)}), {"column": "y", "scale": "log"}
-    question = question_of(design, pd.DataFrame(inputs), y, learner=["vgpm", "product", "network"], **ONCE | {"response": response})
+    question = question_of(
+        design, pd.DataFrame(inputs), y, learner=["vgpm", "product", "network"], **ONCE | {"response": response}
+    )
     base = fit_base(question)
     r2 = skill_tables(base, None)["search"].set_index("candidate")["r2"]
     assert r2["vgpm, calibration line"] > 0.97 > r2["product"] > r2["vgpm, calibration none"]

@@ -26,7 +26,10 @@ def test_noise_scores_nothing():
     for seed in range(5):
         settings = {"forest": {"trees": [50, 100], "mtry": [2, 12]}, "validation": {"repeats": 1}}
         metrics = metrics_of(Lineage(fit_base(question_of(*noise_survey(seed), XY, seed=seed, **settings))))
-        found.append([metrics[model][part]["r2"] for model in ("base", "map") for part in ("cv", "test")] + [metrics["paper"]["cv"]["r2"]])
+        found.append(
+            [metrics[model][part]["r2"] for model in ("base", "map") for part in ("cv", "test")]
+            + [metrics["paper"]["cv"]["r2"]]
+        )
     assert (np.mean(found, axis=0) <= 0.05).all()
 
 
@@ -50,8 +53,12 @@ def test_a_held_out_station_cannot_touch_its_own_prediction():
     variables.loc[::7, "p0"] = np.nan
     held, predictions = design["station"].isin(["0", "1", "2"]), []
     for change in (0, 50):
-        question = question_of(design, variables.assign(p1=variables["p1"] + change * held), y + change * held, XY, **QUICK)
-        predictions.append(fit_chain(Lineage(fit_base(question)), np.array(["0", "1", "2"]))[0].predict(variables[held]))
+        question = question_of(
+            design, variables.assign(p1=variables["p1"] + change * held), y + change * held, XY, **QUICK
+        )
+        predictions.append(
+            fit_chain(Lineage(fit_base(question)), np.array(["0", "1", "2"]))[0].predict(variables[held])
+        )
     np.testing.assert_array_equal(*predictions)
 
 
@@ -59,7 +66,9 @@ def test_a_held_out_station_cannot_touch_its_own_prediction():
 @pytest.mark.parametrize("seed", range(3))
 def test_no_station_is_on_both_sides(scheme, seed):
     footprint = np.random.default_rng(seed).uniform(-2, 5, (200, 2)).tolist()
-    question = question_of(*noise_survey(seed, 30 + seed, 3, 1), seed=seed, footprint=footprint, validation={"scheme": scheme})
+    question = question_of(
+        *noise_survey(seed, 30 + seed, 3, 1), seed=seed, footprint=footprint, validation={"scheme": scheme}
+    )
     for sides in (split_test(question), *make_folds(question).numbers):
         assert pd.Series(sides).groupby(question.stations).nunique().max() == 1 < len(set(sides))
 
@@ -99,12 +108,21 @@ def test_on_clustered_stations_knndm_is_nearer_the_true_error_than_random_folds(
     for seed in range(4):
         basin, random = Basin(seed, clustered=True), np.random.default_rng(seed)
         design = basin.places.rename(columns={"lon": "x", "lat": "y"})
-        cells = pd.DataFrame({"x": random.uniform(*design["x"].agg(["min", "max"]), 600), "y": random.uniform(*design["y"].agg(["min", "max"]), 600)})
+        cells = pd.DataFrame(
+            {
+                "x": random.uniform(*design["x"].agg(["min", "max"]), 600),
+                "y": random.uniform(*design["y"].agg(["min", "max"]), 600),
+            }
+        )
         y, truth = (basin.field(9, t["x"], t["y"]) + random.normal(0, 0.2, len(t)) for t in (design, cells))
         ratios = []
         for scheme in ("knndm", "station"):
             settings = QUICK | {"validation": {"scheme": scheme, "repeats": 1}}
-            model = fit_map(Lineage(fit_base(question_of(design, design[XY], y, XY, footprint=cells.to_numpy().tolist(), **settings))))
+            model = fit_map(
+                Lineage(
+                    fit_base(question_of(design, design[XY], y, XY, footprint=cells.to_numpy().tolist(), **settings))
+                )
+            )
             ratios.append(np.std(model.held_out["blend"][:, 0] - y) / np.std(model.chain.predict(cells)[:, 0] - truth))
         misses.append(np.abs(np.log(ratios)))
     assert np.mean(misses, axis=0)[0] < 0.5 * np.mean(misses, axis=0)[1]
@@ -114,4 +132,8 @@ def test_a_count_is_never_mapped_below_zero():
     design, variables, _ = noise_survey(0, 50, 1, 1)
     model = fit_map(Lineage(fit_base(question_of(design, variables, 100.0 * (design["x"] > 2), XY, **QUICK))))
     _, layers = model.layers(pd.DataFrame(np.random.default_rng(0).uniform(0, 3, (2000, 2)), columns=XY))
-    assert layers["lower"].min() == 0 and (layers["lower"] <= layers["prediction"]).all() and (layers["prediction"] <= layers["upper"]).all()
+    assert (
+        layers["lower"].min() == 0
+        and (layers["lower"] <= layers["prediction"]).all()
+        and (layers["prediction"] <= layers["upper"]).all()
+    )

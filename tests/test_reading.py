@@ -39,12 +39,24 @@ def test_a_random_table_in_a_random_dialect_reads_back(tmp_path, seed):
     values = np.where(random.random((n, 3)) < 0.1, np.nan, (random.normal(size=(n, 3)) * [1, 1e3, 1e-2]).round(5))
     values[0], kinds = [1.5, -20.25, 0], [pick("sand", "mud, fine", "são; x") for _ in range(n)]
     blank, pad = pick("", "NA", "NaN"), pick("", " ")
-    rows = [[i + pad, *(blank if np.isnan(v) else repr(float(v)).replace(".", decimal) for v in row), k] for i, row, k in zip(ids, values, kinds, strict=True)]
+    rows = [
+        [i + pad, *(blank if np.isnan(v) else repr(float(v)).replace(".", decimal) for v in row), k]
+        for i, row, k in zip(ids, values, kinds, strict=True)
+    ]
     rows.insert(random.integers(1, n), pick([], [""] * 5))
     header = [pick("id", "ID", " Id "), "a" + pad, "b", "c", "kind"]
-    top = pick([], [["Cruise report"], []], [["Exported", "today", "", "", ""]]) + [header] + pick([], [["", "m", "°C", "%", ""]])
+    top = (
+        pick([], [["Cruise report"], []], [["Exported", "today", "", "", ""]])
+        + [header]
+        + pick([], [["", "m", "°C", "%", ""]])
+    )
     text = io.StringIO()
-    csv.writer(text, delimiter=separator, lineterminator=pick("\n", "\r\n", "\r"), quoting=pick(csv.QUOTE_MINIMAL, csv.QUOTE_ALL)).writerows(top + rows)
+    csv.writer(
+        text,
+        delimiter=separator,
+        lineterminator=pick("\n", "\r\n", "\r"),
+        quoting=pick(csv.QUOTE_MINIMAL, csv.QUOTE_ALL),
+    ).writerows(top + rows)
     sheet = read(tmp_path, text.getvalue().encode(pick("utf-8", "utf-8-sig", "utf-16", "cp1252")))
     assert list(sheet.column("id")) == ids and list(sheet.column("kind")) == kinds
     np.testing.assert_array_equal(np.column_stack([sheet.column(name) for name in "abc"]), values)
@@ -57,7 +69,9 @@ def test_ids_stay_text(tmp_path):
 
 @pytest.mark.parametrize("ending", ["xlsx", "ods", "parquet"])
 def test_other_formats(tmp_path, ending):
-    table = pd.DataFrame({"id": ["007", "b"], "v": [1.234, np.nan], "date": pd.to_datetime(["2020-02-01", "2021-03-04"])})
+    table = pd.DataFrame(
+        {"id": ["007", "b"], "v": [1.234, np.nan], "date": pd.to_datetime(["2020-02-01", "2021-03-04"])}
+    )
     if ending == "parquet":
         table.to_parquet(tmp_path / "t.parquet")
     else:
@@ -91,7 +105,9 @@ def test_a_small_workbook_that_is_huge_is_refused(tmp_path):
         read(tmp_path, name="t.xlsx")
     with zipfile.ZipFile(tmp_path / "t.ods", "w") as archive:
         row = '<table:table-row table:number-rows-repeated="1000000">'
-        archive.writestr("content.xml", row + '<table:table-cell table:number-columns-repeated="9000" office:value-type="float"/>')
+        archive.writestr(
+            "content.xml", row + '<table:table-cell table:number-columns-repeated="9000" office:value-type="float"/>'
+        )
     with pytest.raises(CruisemapError, match="workbook cells, and the limit"):
         read(tmp_path, name="t.ods")
 
@@ -155,7 +171,12 @@ def test_a_truncated_file_is_one_clear_error(tmp_path, ending, kept):
 
 
 def test_expressions():
-    columns = {"par": np.array([10.0, 20]), "k (1/m)": np.array([0.1, 0]), "season": np.array(["Spring", "x"], object), "year": np.array(["2019", "2021"], object)}
+    columns = {
+        "par": np.array([10.0, 20]),
+        "k (1/m)": np.array([0.1, 0]),
+        "season": np.array(["Spring", "x"], object),
+        "year": np.array(["2019", "2021"], object),
+    }
     cases = {
         "par * exp(-`k (1/m)` * 10)": [10 / np.e, 20],
         "1 / `k (1/m)` + 2^2": [14, np.nan],
@@ -172,5 +193,13 @@ def test_expressions():
 def test_text_stays_text_in_a_spreadsheet(tmp_path):
     table = pd.DataFrame({"name": ["=1+1", "-2", "@x", "'=y", "-a", "NA"], "+b": [-1.5] * 6})
     write_table(tmp_path / "t.csv", table)
-    assert [line.split(",")[0] for line in (tmp_path / "t.csv").read_text().split()] == ["name", "'=1+1", "-2", "'@x", "''=y", "'-a", "NA"]
+    assert [line.split(",")[0] for line in (tmp_path / "t.csv").read_text().split()] == [
+        "name",
+        "'=1+1",
+        "-2",
+        "'@x",
+        "''=y",
+        "'-a",
+        "NA",
+    ]
     pd.testing.assert_frame_equal(read_table(tmp_path / "t.csv"), table)

@@ -34,12 +34,20 @@ def test_every_table(data, folder):
     paths = [path for path in sorted(data.rglob("*")) if path.suffix in (".csv", ".txt", ".tab", ".xlsx")]
     assert len(paths) >= 35
     for path in paths:
-        keys, options = next((found for part, found in SPECIAL.items() if part in str(path.relative_to(data))), ({}, {}))
-        plain = pd.read_excel(path, engine="calamine") if path.suffix == ".xlsx" else pd.read_csv(path, low_memory=False, **options)
+        keys, options = next(
+            (found for part, found in SPECIAL.items() if part in str(path.relative_to(data))), ({}, {})
+        )
+        plain = (
+            pd.read_excel(path, engine="calamine")
+            if path.suffix == ".xlsx"
+            else pd.read_csv(path, low_memory=False, **options)
+        )
         ours = assemble(folder, {"samples": {"path": f"data/{path.relative_to(data)}"} | keys}).survey.tables["samples"]
         assert len(ours) == len(plain), path
         for name, column in plain.select_dtypes("number").dropna(axis=1, how="all").items():
-            assert (ours[name.strip()].count(), ours[name.strip()].sum()) == pytest.approx((column.count(), column.sum())), (path, name)
+            assert (ours[name.strip()].count(), ours[name.strip()].sum()) == pytest.approx(
+                (column.count(), column.sum())
+            ), (path, name)
 
 
 def test_every_raster(data, folder):
@@ -55,7 +63,13 @@ def test_every_raster(data, folder):
 
 
 def test_darwin_core(folder):
-    samples = {"path": AMBON.format("Event"), "id": "eventID", "date": "eventDate", "x": "decimalLongitude", "y": "decimalLatitude"}
+    samples = {
+        "path": AMBON.format("Event"),
+        "id": "eventID",
+        "date": "eventDate",
+        "x": "decimalLongitude",
+        "y": "decimalLatitude",
+    }
     table = {
         "path": AMBON.format("MoF"), "lookup": {"path": AMBON.format("Occurrence"), "key": "occurrenceID"},
         "where": "measurementType == 'Abundance_[#/m3]'", "names": "scientificName", "values": "measurementValue",

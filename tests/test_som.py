@@ -38,17 +38,28 @@ def train_slowly(X, start, lattice, distance, neighbourhood, epochs, seed):
 def test_online_training_equals_its_slow_twin(distance, table, neighbourhood, torus):
     random = np.random.default_rng(0)
     X, start = random.exponential(size=(30, 11)), random.exponential(size=(12, 11))
-    X[:, 1:][random.random((30, 10)) < {"sparse": 0.7, "dense": 0, "gappy": 0.1}[table]] = np.nan if table == "gappy" else 0
-    som = SelfOrganizingMap((3, 4), torus=torus, neighbourhood=neighbourhood, distance=distance, epochs=20, start=start, random_state=3).fit(X)
-    np.testing.assert_allclose(som.codebook_, train_slowly(X, start, som.lattice_, distance, neighbourhood, 20, 3), atol=1e-10)
+    X[:, 1:][random.random((30, 10)) < {"sparse": 0.7, "dense": 0, "gappy": 0.1}[table]] = (
+        np.nan if table == "gappy" else 0
+    )
+    som = SelfOrganizingMap(
+        (3, 4), torus=torus, neighbourhood=neighbourhood, distance=distance, epochs=20, start=start, random_state=3
+    ).fit(X)
+    np.testing.assert_allclose(
+        som.codebook_, train_slowly(X, start, som.lattice_, distance, neighbourhood, 20, 3), atol=1e-10
+    )
     np.testing.assert_allclose(som.transform(X), [gaps_to(x, som.codebook_, distance) for x in X], atol=1e-9)
 
 
 @pytest.mark.parametrize("case", range(3))
 def test_batch_training_equals_kohonen(from_r, case):
     settings = dict(from_r["batch"][case])
-    expected, settings["distance"] = settings.pop("codebook"), settings["distance"].replace("sumofsquares", "sum-of-squares")
-    som = SelfOrganizingMap((3, 4), mode="batch", epochs=15, radius=(1.4, 0.4), start=np.array(from_r["start"]), **settings)
+    expected, settings["distance"] = (
+        settings.pop("codebook"),
+        settings["distance"].replace("sumofsquares", "sum-of-squares"),
+    )
+    som = SelfOrganizingMap(
+        (3, 4), mode="batch", epochs=15, radius=(1.4, 0.4), start=np.array(from_r["start"]), **settings
+    )
     np.testing.assert_allclose(som.fit(from_r["table"]).codebook_, expected, atol=1e-8)
 
 
@@ -57,7 +68,9 @@ def test_gaps_do_not_shrink_a_batch_codebook():
     np.testing.assert_allclose(SelfOrganizingMap((3, 3), mode="batch", epochs=5).fit(X).codebook_, 5)
 
 
-@pytest.mark.parametrize(("shape", "planar", "torus"), [((5, 5), 3, None), ((8, 6), 4.358899, 3), ((10, 10), 6.082763, 4.358899)])
+@pytest.mark.parametrize(
+    ("shape", "planar", "torus"), [((5, 5), 3, None), ((8, 6), 4.358899, 3), ((10, 10), 6.082763, 4.358899)]
+)
 def test_start_radius_is_kohonens(shape, planar, torus):
     assert Lattice(*shape).start_radius == pytest.approx(planar)
     assert torus is None or Lattice(*shape, torus=True).start_radius == pytest.approx(torus)
@@ -80,7 +93,9 @@ def test_minisom_gets_the_same_map():
     assert [y * 5 + x for x, y in map(theirs.winner, X)] == list(som.predict(X))
     measures = quality.quality_measures(som, X)
     assert measures["mean_distance"] == pytest.approx(theirs.quantization_error(X))
-    assert measures["squared_quantization_error"] == pytest.approx(((X - theirs.quantization(X)) ** 2).sum(axis=1).mean())
+    assert measures["squared_quantization_error"] == pytest.approx(
+        ((X - theirs.quantization(X)) ** 2).sum(axis=1).mean()
+    )
 
 
 def test_layers_count_by_weight_and_not_by_units():

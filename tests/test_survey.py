@@ -14,7 +14,10 @@ LONG = {"path": "f*.csv", "names": "taxon", "values": "n"}
 
 
 def survey_of(folder, tables=None, samples=None, top=None, **files):
-    settings = {"samples": {"path": "s.csv", "id": "id", "station": "station", "cruise": "year"} | (samples or {}), "tables": tables or {}}
+    settings = {
+        "samples": {"path": "s.csv", "id": "id", "station": "station", "cruise": "year"} | (samples or {}),
+        "tables": tables or {},
+    }
     return assemble(folder, settings | (top or {}), **{"s_csv": SAMPLES} | files)
 
 
@@ -45,23 +48,41 @@ def test_names_are_flagged_and_merged_only_by_synonyms(tmp_path):
     assembly = survey_of(tmp_path, {"f": LONG | {"duplicates": "sum"}}, f_csv=fauna)
     assert assembly.survey.tables["f"].loc["d"].to_dict() == dict.fromkeys(names[:5], 1) | {"Abra alba": 2}
     assert "near-duplicate" in told(assembly) and len({slug(name) for name in names}) == 6
-    merged = survey_of(tmp_path, {"f": LONG | {"duplicates": "sum", "synonyms": "y.csv"}}, y_csv="name,accepted\nAbra_alba,Abra alba\n")
+    merged = survey_of(
+        tmp_path, {"f": LONG | {"duplicates": "sum", "synonyms": "y.csv"}}, y_csv="name,accepted\nAbra_alba,Abra alba\n"
+    )
     assert merged.survey.tables["f"].loc["d", "Abra alba"] == 3
 
 
 def test_station_tables_are_copied_and_replicates_merged(tmp_path):
     tables, files = {"e": "e.csv"}, {"e_csv": "station,mud,type\nA,1,x\nB,3,y\n"}
     assert list(survey_of(tmp_path, tables, **files).survey.variable("mud")) == [1, 1, 3, 3]
-    merged = survey_of(tmp_path, tables, {"aggregate": "station-cruise", "where": "depth < 35 or year == 2"}, {"derive": {"twice": "2 * depth"}})
+    merged = survey_of(
+        tmp_path,
+        tables,
+        {"aggregate": "station-cruise", "where": "depth < 35 or year == 2"},
+        {"derive": {"twice": "2 * depth"}},
+    )
     assert merged.survey.variable("twice").to_dict() == {"A|1": 30, "B|1": 60, "B|2": 80}
     assert "4 samples became 3" in told(merged) and "2 independent stations" in told(merged)
 
 
 def test_every_problem_is_listed_at_once(tmp_path):
-    files = {"e_csv": "id,v\na,1\nzz,2\n", "g_csv": "id,v\na,1\na,2\n", "h_csv": "name,v\na,1\n", "f1_csv": "id,taxon,n\na,x,1\n", "f2_csv": "id,taxon,n\na,y,1\n"}
+    files = {
+        "e_csv": "id,v\na,1\nzz,2\n",
+        "g_csv": "id,v\na,1\na,2\n",
+        "h_csv": "name,v\na,1\n",
+        "f1_csv": "id,taxon,n\na,x,1\n",
+        "f2_csv": "id,taxon,n\na,y,1\n",
+    }
     with pytest.raises(CruisemapError) as raised:
         survey_of(tmp_path, {"e": "e.csv", "g": "g.csv", "h": "h.csv", "f": LONG}, **files)
-    for part in ("e.csv, row 3: 'zz' belongs to no sample", "g.csv, rows 2 and 3", "h.csv has no column 'id'", "'a' is in two files"):
+    for part in (
+        "e.csv, row 3: 'zz' belongs to no sample",
+        "g.csv, rows 2 and 3",
+        "h.csv has no column 'id'",
+        "'a' is in two files",
+    ):
         assert part in str(raised.value)
 
 
@@ -83,7 +104,9 @@ def test_bad_settings(tmp_path, config, message):
 
 
 def test_a_copy_of_the_response_is_refused(tmp_path):
-    table = pd.DataFrame({"y": np.arange(1.0, 21), "other": np.arange(20) % 7}).assign(logged=lambda t: np.log10(t["y"]))
+    table = pd.DataFrame({"y": np.arange(1.0, 21), "other": np.arange(20) % 7}).assign(
+        logged=lambda t: np.log10(t["y"])
+    )
     analysis = {"kind": "continuous", "response": {"column": "y"}, "predictors": ["samples"]}
     with pytest.raises(CruisemapError, match="'logged' is a copy of the response"):
         assemble(tmp_path, {"samples": {"path": "s.csv"}, "analyses": {"a": analysis}}, s_csv=table)

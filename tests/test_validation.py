@@ -17,11 +17,16 @@ def test_the_papers_test_column():
     y = np.repeat(np.arange(6), [2, 3, 2, 8, 5, 2])  # CB, CFU, CCS, DS, CS, LPP
     decided = np.where(np.arange(22) == 0, 2, y)
     scores = metrics.class_scores(y, np.eye(6)[decided], decided)
-    assert [scores[name] for name in ("accuracy", "kappa", "no_information_rate")] == pytest.approx([0.9545, 0.9412, 0.3636], abs=1e-4)
+    assert [scores[name] for name in ("accuracy", "kappa", "no_information_rate")] == pytest.approx(
+        [0.9545, 0.9412, 0.3636], abs=1e-4
+    )
     test = metrics.accuracy_test(scores["accuracy"], scores["no_information_rate"], 22)
     assert test["accuracy_interval"] == pytest.approx([0.7716, 0.9988], abs=1e-4)
     assert test["p_value"] == pytest.approx(22 * (8 / 22) ** 21 * (14 / 22) + (8 / 22) ** 22)
-    by_class = {name: values[[0, 2]] for name, values in metrics.per_class_measures(metrics.confusion_matrix(y, decided, 6)).items()}
+    by_class = {
+        name: values[[0, 2]]
+        for name, values in metrics.per_class_measures(metrics.confusion_matrix(y, decided, 6)).items()
+    }
     expected = {
         "sensitivity": [0.5, 1], "specificity": [1, 0.95], "precision": [1, 2 / 3], "f1": [2 / 3, 0.8],
         "negative_predictive_value": [20 / 21, 1], "prevalence": [2 / 22, 2 / 22], "detection_rate": [1 / 22, 2 / 22],
@@ -46,7 +51,9 @@ def test_scores_equal_scikit_learns(seed):
     assert ours["balanced_accuracy"] == pytest.approx(theirs.balanced_accuracy_score(labels, shares.argmax(axis=1)))
     assert ours["brier"] == pytest.approx(theirs.brier_score_loss(labels, shares))
     tied = shares[:, 0].round(1)
-    assert metrics.presence_scores(labels % 2, tied, tied > 0.5)["auc"] == pytest.approx(theirs.roc_auc_score(labels % 2, tied))
+    assert metrics.presence_scores(labels % 2, tied, tied > 0.5)["auc"] == pytest.approx(
+        theirs.roc_auc_score(labels % 2, tied)
+    )
 
 
 def test_undefined_scores_are_missing():
@@ -96,7 +103,10 @@ def test_morans_i():
 
 def test_knndm_matches_the_maps_distances_only_where_it_must():
     random = np.random.default_rng(0)
-    cells, clumps = random.random((1000, 3)) * [1, 1, 0], (random.random((12, 3)).repeat(8, axis=0) + random.normal(0, 0.01, (96, 3))) * [1, 1, 0]
+    cells, clumps = (
+        random.random((1000, 3)) * [1, 1, 0],
+        (random.random((12, 3)).repeat(8, axis=0) + random.normal(0, 0.01, (96, 3))) * [1, 1, 0],
+    )
     found = knndm_folds(clumps, cells, 5)
     assert len(np.unique(found)) == 5 and np.bincount(found).max() <= 48
     assert mismatch(clumps, found, cells) < 0.5 * mismatch(clumps, np.arange(96) % 5, cells)
@@ -130,7 +140,9 @@ def test_imputers():
     hidden = random.normal(size=(300, 1))
     X = np.column_stack([hidden * [1, 1000, -2, 3] + random.normal(0, 0.1, (300, 4)), hidden > 0])
     trial = compare_imputers(X, np.arange(300), (4,), 0).query("share_hidden == 0.1").set_index("method")
-    assert trial["r2"]["median"] < 0.05 and (trial.loc[["knn", "bagged-trees"], ["r2", "accuracy"]] > 0.85).all(axis=None)
+    assert trial["r2"]["median"] < 0.05 and (trial.loc[["knn", "bagged-trees"], ["r2", "accuracy"]] > 0.85).all(
+        axis=None
+    )
     for method in trial.index:  # new rows are filled from the training rows alone
         imputer, new = Imputer(method, (4,)).fit(X), np.array([[np.nan, 900, -2, 3, np.nan], [50, 900, -2, 3, 0]])
         np.testing.assert_array_equal(imputer.transform(new)[0], imputer.transform(new[:1])[0])

@@ -57,13 +57,9 @@ def run(
 def predict(
     folder: Folder,
     analysis: Annotated[str, typer.Argument(help="The name of the analysis.")],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", help="A new CSV file, or for layers a new folder.")
-    ],
+    output: Annotated[Path, typer.Option("--output", "-o", help="A new CSV file, or for layers a new folder.")],
     table: Annotated[Path | None, typer.Option(help="A table of predictors.")] = None,
-    layer: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=FILE", help="A grid layer. Repeat for each.")
-    ] = None,
+    layer: Annotated[list[str] | None, typer.Option(metavar="NAME=FILE", help="A grid layer. Repeat for each.")] = None,
     crs: Annotated[str | None, typer.Option(help="Of layers that state none.")] = None,
     sea: Annotated[
         str | None,

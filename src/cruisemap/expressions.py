@@ -111,9 +111,7 @@ class Expression:
                 case ast.BinOp(left=left, op=operation, right=right):
                     return OPERATORS[type(operation)](number(left), number(right))
                 case ast.BoolOp(op=joint, values=parts):
-                    return reduce(
-                        np.logical_and if isinstance(joint, ast.And) else np.logical_or, map(value, parts)
-                    )
+                    return reduce(np.logical_and if isinstance(joint, ast.And) else np.logical_or, map(value, parts))
                 case ast.Compare(left=left, ops=tests, comparators=others):
                     sides = [value(side) for side in (left, *others)]
                     return reduce(np.logical_and, map(compare, tests, sides, sides[1:]))

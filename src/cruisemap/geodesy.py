@@ -42,9 +42,7 @@ def earth_centred(x: np.ndarray, y: np.ndarray, crs: str) -> np.ndarray:
     """Points on a sphere, in km. Their chords are within 0.1% of great circles up to 1,000 km."""
     longitude, latitude = np.radians(reproject(x, y, crs, LONLAT))
     ring = np.cos(latitude)
-    return EARTH_RADIUS_KM * np.column_stack(
-        [ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)]
-    )
+    return EARTH_RADIUS_KM * np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
 
 
 @dataclass(frozen=True)
@@ -75,7 +73,5 @@ def day_length(latitude: np.ndarray, day_of_year: np.ndarray) -> np.ndarray:
     """Hours from sunrise to sunset, with the sun's upper rim on the horizon."""
     revolution = 0.2163108 + 2 * np.arctan(0.9671396 * np.tan(0.0086 * (day_of_year - 186)))
     declination, phi = np.arcsin(0.39795 * np.cos(revolution)), np.radians(latitude)
-    night = (np.sin(np.radians(0.8333)) + np.sin(phi) * np.sin(declination)) / (
-        np.cos(phi) * np.cos(declination)
-    )
+    night = (np.sin(np.radians(0.8333)) + np.sin(phi) * np.sin(declination)) / (np.cos(phi) * np.cos(declination))
     return 24 - 24 / np.pi * np.arccos(np.clip(night, -1, 1))

@@ -112,16 +112,13 @@ def assemble(config: Config, sheets: dict[str, list[Sheet]], grid: AlignedGrid |
         0,
         (
             "samples",
-            f"{len(survey.design):,} samples"
-            + f" on {len(cruises)} cruises: {listing(cruises)}" * bool(cruises),
+            f"{len(survey.design):,} samples" + f" on {len(cruises)} cruises: {listing(cruises)}" * bool(cruises),
             False,
         ),
     )
     for cruise in config.monitoring.baseline if config.monitoring else ():
         if cruise not in cruises:
-            raise CruisemapError(
-                f"monitoring.baseline: there is no cruise {cruise!r}. {suggestion(cruise, cruises)}"
-            )
+            raise CruisemapError(f"monitoring.baseline: there is no cruise {cruise!r}. {suggestion(cruise, cruises)}")
 
     assembly = Assembly(survey, findings, grid, facts)
     for name, analysis in config.analyses.items():

@@ -47,17 +47,13 @@ class Cutter:
         raw, tables = None, []
         if settings.response:
             response = (
-                settings.response.model_copy(update={"column": column, "each": None})
-                if column
-                else settings.response
+                settings.response.model_copy(update={"column": column, "each": None}) if column else settings.response
             )
             settings = settings.model_copy(update={"response": response})
             raw = responses.raw_response(survey, response, self.findings)
             values = responses.as_kind(raw, settings.kind, response).where(usable)
         else:
-            tables = [
-                responses.numeric_table(survey, layer.table, self.findings) for layer in settings.species
-            ]
+            tables = [responses.numeric_table(survey, layer.table, self.findings) for layer in settings.species]
             covered = np.all([survey.design.index.isin(table.index) for table in tables], axis=0)
             values = pd.Series(0.0, survey.design.index).where(usable & covered)  # the labels come later
         everything = self._with_predictors(settings, raw, values)
@@ -111,9 +107,7 @@ class Cutter:
             present = [table.loc[keys] for table in tables]
             parts = {str(n): table.loc[:, (table.fillna(0) != 0).any()] for n, table in enumerate(present)}
             self.datasets[f"{scope}/species"] = Dataset(parts, {})
-            self.datasets[f"{scope}/order"] = Dataset(
-                {"order": self._order().loc[keys].to_frame("value")}, {}
-            )
+            self.datasets[f"{scope}/order"] = Dataset({"order": self._order().loc[keys].to_frame("value")}, {})
 
     def _order(self) -> pd.Series:
         survey, chosen = self.survey, self.settings.order_by
@@ -127,28 +121,20 @@ class Cutter:
             *["depth"] * (len(survey.owners("depth")) == 1),
         ]
         values = survey.variable(depths[0]) if depths else None
-        return (
-            values.abs()
-            if values is not None and values.dtype != "str"
-            else pd.Series(np.nan, survey.design.index)
-        )
+        return values.abs() if values is not None and values.dtype != "str" else pd.Series(np.nan, survey.design.index)
 
     def _check_enough(self, scope: str, data: Dataset) -> None:
         design, values = data["design"], data["response"]["value"]
         where = " in the baseline" * (scope == "baseline")
         series = "date" in design and not self.grid and design["date"].nunique() >= 2 * FEWEST_STATIONS
         stations = design["station"].nunique()
-        if stations < FEWEST_STATIONS and not (
-            series and (stations < 5 or self.settings.validation.scheme == "time")
-        ):
+        if stations < FEWEST_STATIONS and not (series and (stations < 5 or self.settings.validation.scheme == "time")):
             raise UnfittableError(
                 f"{stations} stations have a response{where}, and honest scores need {FEWEST_STATIONS}. Add stations, "
                 "or for a time series set `samples.date` and `validation: {scheme: time}`."
             )
         if self.settings.response and values.nunique() < 2:
-            raise UnfittableError(
-                f"the response is always {values.iloc[0]}{where}, so there is nothing to learn."
-            )
+            raise UnfittableError(f"the response is always {values.iloc[0]}{where}, so there is nothing to learn.")
         refuse_too_many_rows(self.settings.learners, len(values))
         if scope == "all" and not self.settings.is_batch:
             on_grid = data.notes["map_predictors"] if self.grid else []
@@ -160,9 +146,7 @@ class Cutter:
                     self.name
                 ),
             }
-            told = "; ".join(
-                f"{len(names)} {route} ({listing(names)})" for route, names in routes.items() if names
-            )
+            told = "; ".join(f"{len(names)} {route} ({listing(names)})" for route, names in routes.items() if names)
             self.findings.note(
                 self.name,
                 f"{len(values):,} samples at {stations:,} stations have a response. Predictors: {told}",

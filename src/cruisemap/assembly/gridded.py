@@ -29,14 +29,10 @@ class GridFacts:
         inside = np.ones(len(cells), bool)
         if len(stations) > 3:
             edges = ConvexHull(stations[:, :2], qhull_options="QJ").equations
-            inside = (cells[:, :2] @ edges[:, :2].T + edges[:, 2]).max(axis=1) <= np.median(
-                nearest_distance(stations)
-            )
+            inside = (cells[:, :2] @ edges[:, :2].T + edges[:, 2]).max(axis=1) <= np.median(nearest_distance(stations))
             inside &= cells[:, 2] >= 2 * stations[:, 2].min() - 500  # not the far side of the Earth
         points = self.cells.loc[inside if inside.any() else ~inside, ["x", "y"]].to_numpy()
-        return (
-            points[np.unique(np.linspace(0, len(points) - 1, FOOTPRINT_POINTS).astype(int))].round(6).tolist()
-        )
+        return points[np.unique(np.linspace(0, len(points) - 1, FOOTPRINT_POINTS).astype(int))].round(6).tolist()
 
 
 def attach_grid(survey: Survey, grid: AlignedGrid, findings: Findings) -> tuple[Survey, GridFacts]:
@@ -50,9 +46,7 @@ def attach_grid(survey: Survey, grid: AlignedGrid, findings: Findings) -> tuple[
         elif layer.categories:
             layers[name] = codes_as_text(layers[name])
         elif is_bathymetry(name, layer) and layers[name].notna().any():
-            factor, sea = facts.orientation[name] = depth_convention(
-                name, layers[name], survey.measured(name)
-            )
+            factor, sea = facts.orientation[name] = depth_convention(name, layers[name], survey.measured(name))
             layers[name], at_sea = (
                 orient(layers[name].to_numpy(), factor, sea),
                 orient(facts.cells[name].to_numpy(), factor, sea),
@@ -94,9 +88,7 @@ def check_overlap(survey: Survey, grid: AlignedGrid, facts: GridFacts, findings:
             _compare(name, measured, survey.layers[name], design["station"], findings)
 
 
-def _compare(
-    name: str, measured: pd.Series, layer: pd.Series, stations: pd.Series, findings: Findings
-) -> None:
+def _compare(name: str, measured: pd.Series, layer: pd.Series, stations: pd.Series, findings: Findings) -> None:
     both = measured.notna() & layer.notna()
     measured, layer = measured[both], layer[both]
     gaps = (measured - layer).abs()

@@ -19,10 +19,7 @@ def map_predictors(survey: Survey, analysis: Analysis) -> list[str]:
     if analysis.map_predictors is None:
         # A layer that only stands in for another in a scenario is no predictor of its own.
         stand_ins = {
-            text
-            for a in config.analyses.values()
-            for changes in a.scenarios.values()
-            for text in changes.values()
+            text for a in config.analyses.values() for changes in a.scenarios.values() for text in changes.values()
         }
         layers = [name for name, layer in config.grid.items() if layer.path and name not in stand_ins]
         return ["x", "y"] * ("x" in survey.design) + layers
@@ -49,9 +46,7 @@ def check_scenarios(survey: Survey, analysis: Analysis, used: list[str]) -> None
                     f"scenario {scenario}: the map does not use {name!r}. It uses {listing(sorted(reached))}."
                 )
             if unknown := set(Expression(text).names) - {"x", "y", *config.grid, *config.derive}:
-                raise CruisemapError(
-                    f"scenario {scenario}: {listing(unknown)} is not a layer. Add it to `grid`."
-                )
+                raise CruisemapError(f"scenario {scenario}: {listing(unknown)} is not a layer. Add it to `grid`.")
 
 
 def gather_predictors(
@@ -66,23 +61,17 @@ def gather_predictors(
     config, own = survey.config, analysis.response
     counted = {layer.table for layer in analysis.species} | ({own.table} if own and own.index else set())
     itself = (
-        {survey.canonical(own.column), survey.canonical(f"{own.table}.{own.column}")}
-        if own and own.column
-        else set()
+        {survey.canonical(own.column), survey.canonical(f"{own.table}.{own.column}")} if own and own.column else set()
     )
     for unwanted in analysis.without:
         if not survey.owners(unwanted):
             raise CruisemapError(f"without: there is no column {unwanted!r}. Correct or remove it.")
     without = set(map(survey.canonical, analysis.without))
-    labels = {
-        fold(c) for c in (*config.samples.id, config.samples.station, config.samples.cruise, "row") if c
-    }
+    labels = {fold(c) for c in (*config.samples.id, config.samples.station, config.samples.cruise, "row") if c}
     asked, from_tables = list(on_grid), []
     for entry in analysis.predictors:
         if entry in counted:
-            raise CruisemapError(
-                f"the table {entry!r} gives the response, so it cannot be a predictor. Remove it."
-            )
+            raise CruisemapError(f"the table {entry!r} gives the response, so it cannot be a predictor. Remove it.")
         if entry in survey.tables:
             columns = [c for c in survey.tables[entry] if entry != "samples" or fold(c) not in labels]
             from_tables += [survey.canonical(f"{entry}.{column}") for column in columns]
@@ -103,9 +92,7 @@ def gather_predictors(
                 findings.warn(name, f"{predictor!r} {problem}, and is not used")
                 continue
             if response is not None and predictor not in on_grid and _is_copy(values, response):
-                raise CruisemapError(
-                    f"the predictor {predictor!r} is a copy of the response. List it under `without`."
-                )
+                raise CruisemapError(f"the predictor {predictor!r} is a copy of the response. List it under `without`.")
             variables[predictor] = one_spelling(values) if values.dtype == "str" else values
     if not variables and not config.upstream(name) and not findings.errors:
         raise CruisemapError("there are no predictors. List tables or columns under `predictors`.")

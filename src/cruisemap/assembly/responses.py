@@ -29,9 +29,7 @@ def numeric_table(survey: Survey, name: str, findings: Findings) -> pd.DataFrame
     blank = numbers.isna().to_numpy()
     numbers, blank = numbers[~blank.all(axis=1)], blank[~blank.all(axis=1)]
     if numbers.empty:
-        raise CruisemapError(
-            f"the table {name!r} holds no numbers. For a long table set `names` and `values`."
-        )
+        raise CruisemapError(f"the table {name!r} holds no numbers. For a long table set `names` and `values`.")
     settings = survey.config.tables.get(name)
     if name in survey.config.species_tables and blank.any():
         if (
@@ -40,9 +38,7 @@ def numeric_table(survey: Survey, name: str, findings: Findings) -> pd.DataFrame
             and settings
             and not (settings.blank or settings.absent)
         ):
-            raise CruisemapError(
-                f"tables.{name} has many blanks and no zero. Set `blank: zero` or `blank: missing`."
-            )
+            raise CruisemapError(f"tables.{name} has many blanks and no zero. Set `blank: zero` or `blank: missing`.")
         findings.warn(
             name,
             f"{listing(numbers.index[blank.any(axis=1)])} have blank counts, which are not taken as zero",
@@ -89,9 +85,7 @@ def as_kind(values: pd.Series, kind: str, response: Response) -> pd.Series:
                 f"{what} is never {response.present!r}. {suggestion(str(response.present), values.dropna())}"
             )
     elif is_text:
-        remedy = (
-            "Set `response.present`" if kind == "presence" else "Use `kind: classes`, or correct the cells"
-        )
+        remedy = "Set `response.present`" if kind == "presence" else "Use `kind: classes`, or correct the cells"
         raise CruisemapError(f"{what} holds text, such as {values.dropna().iloc[0]!r}. {remedy}.")
     elif kind == "presence":
         present = values > response.threshold
@@ -117,16 +111,12 @@ def batch_members(survey: Survey, name: str, analysis: Analysis, findings: Findi
     columns = each.columns or list(numeric_table(survey, table, findings))
     chosen = [c for c in columns if (_column(survey, table, c).dropna() != 0).mean() >= each.min_prevalence]
     if not chosen:
-        raise CruisemapError(
-            f"no column of {table!r} reaches a prevalence of {each.min_prevalence}. Lower it."
-        )
+        raise CruisemapError(f"no column of {table!r} reaches a prevalence of {each.min_prevalence}. Lower it.")
     refuse_beyond("responses", len(chosen), "the batch", "Raise `min_prevalence`.")
     return {f"{name}/{slug(column)}": column for column in chosen}
 
 
 def slug(text: str) -> str:
     """A folder name that is safe, readable and never shared by two texts."""
-    plain = re.sub(
-        r"[^a-z0-9]+", "-", unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
-    )
+    plain = re.sub(r"[^a-z0-9]+", "-", unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower())
     return f"{plain[:40].strip('-') or 'x'}-{hashlib.sha256(text.encode()).hexdigest()[:8]}"

@@ -29,9 +29,7 @@ def assembled(study: Study) -> Iterator[Assembly]:
         grid = AlignedGrid(Path(scratch, "grid.tif")) if config.grid else None
         with findings.gathering():
             if grid:
-                align_layers(
-                    study.folder, config.grid, config.area, read_points(study.folder, config.grid), grid.path
-                )
+                align_layers(study.folder, config.grid, config.area, read_points(study.folder, config.grid), grid.path)
         findings.stop_on_errors()
         yield assemble(
             config,

@@ -22,8 +22,7 @@ def _survivors(folder: Path) -> list[str]:
         if process.pid not in ours
         and process.info["cwd"] == str(folder)
         and any(
-            Path(word).name == "snakemake" or ".snakemake/scripts" in word
-            for word in process.info["cmdline"] or []
+            Path(word).name == "snakemake" or ".snakemake/scripts" in word for word in process.info["cmdline"] or []
         )
     ]
     if (folder / ".snakemake" / "slurm_logs").is_dir() and shutil.which("squeue"):
@@ -51,9 +50,7 @@ def sole_run(folder: Path) -> Iterator[int]:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise CruisemapError(
-                f"Another run is working on {folder}. Wait for it to end, or stop it."
-            ) from None
+            raise CruisemapError(f"Another run is working on {folder}. Wait for it to end, or stop it.") from None
         if left := list((state / "locks").glob("*.lock")):
             if alive := _survivors(folder.resolve()):
                 raise CruisemapError(

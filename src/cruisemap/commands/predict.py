@@ -56,9 +56,7 @@ def predict_table(folder: Path, analysis: str, path: Path, output: Path) -> None
         below_detection=next((own.below_detection for own in dialects if own.below_detection), None),
         detection_limits={name: limit for own in dialects for name, limit in own.detection_limits.items()},
     )
-    roles = Roles(
-        id=samples.id, labels=[samples.station] if samples.station else [], x=samples.x, y=samples.y
-    )
+    roles = Roles(id=samples.id, labels=[samples.station] if samples.station else [], x=samples.x, y=samples.y)
     sheet = read_sheet(Path(), Source(path=str(path), dialect=dialect, roles=roles))
     for name in {*fitted.predictors, *roles.numbers}.intersection(sheet.faults):
         raise CruisemapError(sheet.faults[name])
@@ -70,25 +68,17 @@ def predict_table(folder: Path, analysis: str, path: Path, output: Path) -> None
     write_table(output, pd.concat([keys, fitted.predict(sheet.frame)], axis=1))
 
 
-def predict_grid(
-    folder: Path, analysis: str, given: list[str], crs: str | None, sea: str | None, output: Path
-) -> None:
+def predict_grid(folder: Path, analysis: str, given: list[str], crs: str | None, sea: str | None, output: Path) -> None:
     config, fitted, layers = Study.load(folder).config, load(folder, analysis), {}
     if fitted.map is None:
         raise CruisemapError(f"{analysis!r} has no map model, as the study has no grid. Use --table.")
     for name, _, path in (text.partition("=") for text in given):
         if not Path(path).is_file():
             raise CruisemapError(f"--layer {name}: there is no file {path!r}. Write --layer NAME=FILE.")
-        own = (
-            config.grid[name].model_dump(include={"categories", "missing", "x", "y"})
-            if name in config.grid
-            else {}
-        )
+        own = config.grid[name].model_dump(include={"categories", "missing", "x", "y"}) if name in config.grid else {}
         layers[name] = Layer(path=path, crs=crs, **own)
     fitted.require(fitted.map_predictors, pd.Index([*layers, "x", "y"]))
-    layers = {
-        name: layers[name] for name in config.grid if name in layers
-    }  # so that their order does not matter
+    layers = {name: layers[name] for name in config.grid if name in layers}  # so that their order does not matter
     with TemporaryDirectory() as scratch:
         grid, strip = AlignedGrid(Path(scratch, "grid.tif")), Path(scratch, "strip.tif")
         align_layers(Path(), layers, None, read_points(Path(), layers), grid.path)
@@ -96,18 +86,14 @@ def predict_grid(
             name: _orientation(fitted, grid, name, sea) for name in fitted.cells.orientation if name in layers
         }
         colours = config.analyses[analysis.partition("/")[0]].colours
-        painter = map_painter(
-            fitted.map, replace(fitted.cells, orientation=orientation), {}, colours, config.simulated
-        )
+        painter = map_painter(fitted.map, replace(fitted.cells, orientation=orientation), {}, colours, config.simulated)
         painter.paint_strip(grid.path, strip)
         painter.write([strip], lambda name: output / f"{name}.tif")
 
 
 def _orientation(fitted: FittedAnalysis, grid: AlignedGrid, name: str, sea: str | None) -> tuple[int, int]:
     question, wanted = fitted.base.question, fitted.cells.orientation[name][1]
-    sampled = grid.at(*question.design[["x", "y"]].to_numpy().T, fitted.cells.crs)[name].set_axis(
-        question.design.index
-    )
+    sampled = grid.at(*question.design[["x", "y"]].to_numpy().T, fitted.cells.crs)[name].set_axis(question.design.index)
     if sea in ("positive", "negative"):
         return (wanted or 1) * (1 if sea == "positive" else -1), wanted
     if sea or sampled.isna().all():

@@ -17,11 +17,7 @@ from cruisemap.study.wording import STEP_NAMES
 
 def _changed_keys(old: Any, new: Any, prefix: str = "") -> list[str]:
     if isinstance(old, dict) and isinstance(new, dict):
-        return [
-            name
-            for key in {**old, **new}
-            for name in _changed_keys(old.get(key), new.get(key), f"{prefix}{key}.")
-        ]
+        return [name for key in {**old, **new} for name in _changed_keys(old.get(key), new.get(key), f"{prefix}{key}.")]
     return [prefix[:-1]] if old != new else []
 
 
@@ -42,10 +38,7 @@ def _reason(recipe: dict[str, Any], receipt: dict[str, Any] | None, folder: Path
     settings = [key.partition(".")[2] or key for key in changed if key.partition(".")[0] not in words]
     reasons = [text for kind, text in words.items() if kind in kinds]
     return (
-        " and ".join(
-            dict.fromkeys(reasons + [f"the setting {listing(settings, 3)} changed"] * bool(settings))
-        )
-        or None
+        " and ".join(dict.fromkeys(reasons + [f"the setting {listing(settings, 3)} changed"] * bool(settings))) or None
     )
 
 
@@ -79,9 +72,7 @@ def preview(study: Study) -> str:
             f"{step.analysis}: {STEP_NAMES[step.rule]}{f' ({step.scope})' * (step.scope != 'all')}, because {reason}"
         )
     untouched = [
-        name
-        for name in study.config.analyses
-        if all(step.analysis.partition("/")[0] != name for step in pending)
+        name for name in study.config.analyses if all(step.analysis.partition("/")[0] != name for step in pending)
     ]
     if lines and untouched:
         lines.append(f"Up to date: {', '.join(untouched)}")

@@ -20,16 +20,12 @@ TALKATIVE = re.compile(
 )
 
 
-def snakemake_options(
-    cores: str | None, profile: str | None, partition: str | None, account: str | None
-) -> list[str]:
+def snakemake_options(cores: str | None, profile: str | None, partition: str | None, account: str | None) -> list[str]:
     options = ["--cores", cores or "all"] if cores or not profile else []
     if profile:
         places = [Path(profile).resolve(), WORKFLOW / "profiles" / profile]
         options += ["--profile", str(next((path for path in places if path.exists()), profile))]
-    slurm = [
-        f"slurm_{key}={value!r}" for key, value in (("partition", partition), ("account", account)) if value
-    ]
+    slurm = [f"slurm_{key}={value!r}" for key, value in (("partition", partition), ("account", account)) if value]
     return options + (["--default-resources", *slurm] if slurm else [])
 
 
@@ -51,9 +47,7 @@ def run_workflow(folder: Path, arguments: list[str]) -> int:
     command = [sys.executable, "-m", "snakemake", *arguments, "--snakefile", str(WORKFLOW / "Snakefile")]
     with sole_run(folder) as lock:
         if any(TALKATIVE.fullmatch(argument) for argument in arguments):
-            return subprocess.run(
-                command, cwd=folder, env=environment, pass_fds=[lock], check=False
-            ).returncode
+            return subprocess.run(command, cwd=folder, env=environment, pass_fds=[lock], check=False).returncode
         for old in (folder / FAILURES).glob("*"):
             old.unlink()
         snakemake = subprocess.Popen(
@@ -70,9 +64,7 @@ def run_workflow(folder: Path, arguments: list[str]) -> int:
         print("Stopped. The same command carries on from here.", file=sys.stderr)
         return 130
     if snakemake.returncode:
-        causes = dict.fromkeys(
-            path.read_text(encoding="utf-8") for path in sorted((folder / FAILURES).glob("*"))
-        )
+        causes = dict.fromkeys(path.read_text(encoding="utf-8") for path in sorted((folder / FAILURES).glob("*")))
         print("\n".join(filter(None, causes)) or "".join(said[-30:]), file=sys.stderr)
     return snakemake.returncode
 

@@ -59,18 +59,14 @@ def find_associations(
     """`order` is the variable that numbers the associations, unless `baseline` labels lend theirs."""
     n, occupied = len(maps.X), min(len(np.unique(winners)) for winners in maps.winners)
     if isinstance(clusters, int) and clusters > occupied:
-        raise CruisemapError(
-            f"the samples fill {occupied} units, too few for {clusters} clusters. Lower `clusters`."
-        )
+        raise CruisemapError(f"the samples fill {occupied} units, too few for {clusters} clusters. Lower `clusters`.")
     suggested = list(range(2, max(min(MOST_SUGGESTED, occupied, n // 4), 2) + 1))
     counts = sorted({*suggested, *([clusters] if isinstance(clusters, int) else [])})
     trees = [clustering.hierarchy(distances, linkage) for distances in maps.unit_distances]
     runs = list(zip(trees, maps.winners, strict=True))
     if on_samples:
         if n > MOST_CLUSTERED:
-            raise CruisemapError(
-                f"`cluster_on: samples` is limited to {MOST_CLUSTERED:,} samples. Use `codebook`."
-            )
+            raise CruisemapError(f"`cluster_on: samples` is limited to {MOST_CLUSTERED:,} samples. Use `codebook`.")
         among = squareform(distances_among(fill_gaps(maps.X), maps.som.layers_), checks=False)
         runs = [(clustering.hierarchy(among, linkage), np.arange(n))]
     cuts = [(clustering.cut(tree, leaves, counts), leaves) for tree, leaves in runs]

@@ -18,9 +18,7 @@ def _compactness(distances: np.ndarray, squares: np.ndarray, labels: np.ndarray)
     within = ((squares @ members)[own] / size).sum() / 2
     if len(sizes) == 1:
         return within, 0.0
-    return within, np.where(
-        size > 1, (outside - inside) / np.maximum(np.maximum(inside, outside), 1e-12), 0
-    ).mean()
+    return within, np.where(size > 1, (outside - inside) / np.maximum(np.maximum(inside, outside), 1e-12), 0).mean()
 
 
 def weigh_counts(partitions: dict[int, np.ndarray], distances: np.ndarray) -> pd.DataFrame:
@@ -33,9 +31,7 @@ def weigh_counts(partitions: dict[int, np.ndarray], distances: np.ndarray) -> pd
     for count, runs in partitions.items():
         within, silhouette = np.mean([_compactness(distances, squares, labels) for labels in runs], axis=0)
         rows.append((count, mean_agreement(runs), silhouette, within / (squares.sum() / 2 / len(squares))))
-    table = pd.DataFrame(
-        rows, columns=["clusters", "stability", "silhouette", "within_share"], dtype=float
-    ).round(5)
+    table = pd.DataFrame(rows, columns=["clusters", "stability", "silhouette", "within_share"], dtype=float).round(5)
     chord = np.interp(table["clusters"], [1, table["clusters"].iloc[-1]], [1, table["within_share"].iloc[-1]])
     table["elbow"] = chord - table["within_share"]
     evidence = table[["stability", "silhouette", "elbow"]].clip(lower=0)
@@ -62,11 +58,7 @@ def valleys(distances: np.ndarray, labels: np.ndarray) -> pd.Series:
         if len(offsets):
             other = (offsets**2).sum(axis=1).idxmin()
             axis = offsets.loc[other].to_numpy()
-            along = (
-                (points[np.isin(labels, [label, other])] - centre.to_numpy())
-                @ axis
-                / max(axis @ axis, 1e-300)
-            )
+            along = (points[np.isin(labels, [label, other])] - centre.to_numpy()) @ axis / max(axis @ axis, 1e-300)
             start, middle, end = ((np.abs(along - place) < 0.2).sum() for place in (0, 0.5, 1))
             found[label] = middle / max(np.sqrt(start * end), 1)
     return pd.Series(found, dtype=float)

@@ -25,9 +25,9 @@ def cut(tree: np.ndarray, winners: np.ndarray, counts: list[int]) -> dict[int, n
     by_order[:, 2] = np.arange(len(tree))  # ties and inversions would hide some counts
     for count in sorted(counts):
         depth = max(depth, count)
-        while len(
-            np.unique((leaves := fcluster(by_order, depth, "maxclust") - 1)[winners])
-        ) < count and depth <= len(tree):
+        while len(np.unique((leaves := fcluster(by_order, depth, "maxclust") - 1)[winners])) < count and depth <= len(
+            tree
+        ):
             depth += 1
         cuts[count] = leaves
     return cuts
@@ -60,9 +60,7 @@ def consensus(partitions: np.ndarray, count: int, seed: int) -> np.ndarray:
 def sample_stability(partitions: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """How often the maps put each sample with the others of its association."""
     members, codes = memberships(partitions), np.unique(labels, return_inverse=True)[1]
-    together = (members @ (members.T @ memberships(codes[None])))[np.arange(len(codes)), codes] / len(
-        partitions
-    )
+    together = (members @ (members.T @ memberships(codes[None])))[np.arange(len(codes)), codes] / len(partitions)
     others = np.bincount(codes)[codes] - 1
     return (together - 1) / np.where(others > 0, others, np.nan)
 

@@ -15,9 +15,7 @@ from cruisemap.community.indicators import indicator_values
 MOST_ORDINATED = 300
 
 
-def describe_associations(
-    maps: MapEnsemble, found: Associations, table: pd.DataFrame
-) -> dict[str, pd.DataFrame]:
+def describe_associations(maps: MapEnsemble, found: Associations, table: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """`table` is the first layer as it was counted."""
     som, names, labels, winners = maps.som, maps.preparation.names, found.labels, maps.winners[maps.best]
     units = quality.describe_units(som, winners).assign(association=found.unit_labels)
@@ -31,16 +29,12 @@ def describe_associations(
         }
     )
     groups = samples.groupby("association")
-    summary = pd.DataFrame(
-        {"samples": groups.size(), "stability": groups["stability"].mean(), "valley": found.valleys}
-    )
+    summary = pd.DataFrame({"samples": groups.size(), "stability": groups["stability"].mean(), "valley": found.valleys})
     dropped = table.drop(columns=maps.preparation.columns[0])
     tables = {
         "som_units": units,
         "som_samples": samples.rename_axis("sample").reset_index(),
-        "som_progress": pd.DataFrame(
-            {"epoch": np.arange(len(som.progress_)) + 1, "mean_distance": som.progress_}
-        ),
+        "som_progress": pd.DataFrame({"epoch": np.arange(len(som.progress_)) + 1, "mean_distance": som.progress_}),
         "som_codebook": pd.DataFrame(
             som.codebook_, pd.Index(units["unit"], name="(unit)"), _unique(names)
         ).reset_index(),
@@ -54,9 +48,7 @@ def describe_associations(
         "ordination": ordinate(maps, labels),
     }
     if not maps.preparation.transforms[0].scale and not (table < 0).any(axis=None):
-        tables["indicators"] = indicator_values(
-            table.loc[labels.index, maps.preparation.columns[0]], labels.to_numpy()
-        )
+        tables["indicators"] = indicator_values(table.loc[labels.index, maps.preparation.columns[0]], labels.to_numpy())
     return tables
 
 

@@ -37,9 +37,7 @@ class Preparation:
             dropped = table.columns[~(table.std() > 0)] if layer["scale"] else rare_taxa(table, **rare)  # type: ignore[arg-type]
             kept = table.columns.drop(dropped)
             if not len(kept):
-                raise CruisemapError(
-                    f"no taxon of {layer['table']!r} is left. Lower the limits under `rare`."
-                )
+                raise CruisemapError(f"no taxon of {layer['table']!r} is left. Lower the limits under `rare`.")
             columns.append(kept)
             transforms.append(Transform(layer["transform"], layer["scale"]).fit(table[kept]))
             described.append(
@@ -58,12 +56,8 @@ class Preparation:
 
     def __call__(self, tables: list[pd.DataFrame]) -> np.ndarray:
         parts = []
-        for table, kept, transform, layer in zip(
-            tables, self.columns, self.transforms, self.layers, strict=True
-        ):
-            parts.append(
-                transform(table.reindex(columns=kept, fill_value=np.nan if transform.scale else 0.0))
-            )
+        for table, kept, transform, layer in zip(tables, self.columns, self.transforms, self.layers, strict=True):
+            parts.append(transform(table.reindex(columns=kept, fill_value=np.nan if transform.scale else 0.0)))
             parts.append(np.ones((len(table), layer[0] - len(kept))))
         return np.hstack(parts)
 
@@ -104,12 +98,8 @@ def train_maps(
     X, settings = preparation(tables), {key: value for key, value in settings.items() if value is not None}
     empty = preparation.is_empty(X)
     X = X[~empty]
-    if len(X) < FEWEST_SAMPLES or (
-        preparation.layers[0][1] == "bray-curtis" and not np.nanstd(X, axis=0).any()
-    ):
-        raise CruisemapError(
-            f"a SOM needs at least {FEWEST_SAMPLES} different samples with animals. Add samples."
-        )
+    if len(X) < FEWEST_SAMPLES or (preparation.layers[0][1] == "bray-curtis" and not np.nanstd(X, axis=0).any()):
+        raise CruisemapError(f"a SOM needs at least {FEWEST_SAMPLES} different samples with animals. Add samples.")
     runs = settings.pop("runs", 100 if len(X) <= 5000 else 25)
     even_rows = settings.get("torus", False) and settings.get("topology") != "rectangular"
     columns, rows = settings.setdefault("shape", suggest_shape(fill_gaps(X), even_rows))
@@ -132,9 +122,9 @@ def train_maps(
             best.pop(worse, None)
         if progress:
             progress(run + 1, runs)
-        return gaps.argmin(axis=1), squareform(
-            distances_among(som.codebook_, som.layers_), checks=False
-        ).astype(np.float32)
+        return gaps.argmin(axis=1), squareform(distances_among(som.codebook_, som.layers_), checks=False).astype(
+            np.float32
+        )
 
     winners, unit_distances = zip(*thread_map(train, range(runs), threads), strict=True)
     keys, chosen = tables[0].index, min(best)

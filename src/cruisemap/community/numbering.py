@@ -10,9 +10,7 @@ PART = 0.25  # a share of an association that is large enough to speak of a spli
 def number_by_mean(labels: np.ndarray, values: np.ndarray) -> dict[int, int]:
     """From 1, by rising mean of `values`, or without any from the largest group to the smallest."""
     groups = pd.DataFrame({"value": values, "row": np.arange(len(labels))}).groupby(labels)
-    summary = pd.DataFrame(
-        {"mean": groups["value"].mean(), "size": -groups.size(), "first": groups["row"].min()}
-    )
+    summary = pd.DataFrame({"mean": groups["value"].mean(), "size": -groups.size(), "first": groups["row"].min()})
     return {label: number for number, label in enumerate(summary.sort_values(list(summary)).index, 1)}
 
 
@@ -39,6 +37,4 @@ def continuity(labels: pd.Series, baseline: pd.Series) -> pd.DataFrame:
             change = "same" if label in overlap.columns else "new"
         shared = overlap.loc[label].get(label, 0) / max(overlap.loc[label].sum(), 1)
         rows.append((label, change, " ".join(map(str, sources)), overlap.loc[label].sum(), shared))
-    return pd.DataFrame(
-        rows, columns=["association", "change", "from_baseline", "baseline_samples", "agreement"]
-    )
+    return pd.DataFrame(rows, columns=["association", "change", "from_baseline", "baseline_samples", "agreement"])

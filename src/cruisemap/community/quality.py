@@ -47,9 +47,7 @@ def variable_directions(som: SelfOrganizingMap, units: pd.DataFrame, names: pd.I
     spread = np.sqrt(weights @ values**2)
     scale = np.outer(spread, np.sqrt(weights @ places**2))
     along = (values.T * weights) @ places / np.where(scale > 0, scale, np.inf)
-    found = pd.DataFrame(
-        {"variable": names, "spread": spread, "along_x": along[:, 0], "along_y": along[:, 1]}
-    )
+    found = pd.DataFrame({"variable": names, "spread": spread, "along_x": along[:, 0], "along_y": along[:, 1]})
     return found.sort_values("spread", ascending=False, kind="stable", ignore_index=True)
 
 

@@ -117,9 +117,7 @@ class SelfOrganizingMap(TransformerMixin, BaseEstimator):
 
     def _minisom(self) -> MiniSom:
         with warnings.catch_warnings(action="ignore"):  # about its radius, which we do not use
-            return MiniSom(
-                self.lattice_.columns, self.lattice_.rows, self.n_features_in_, topology=self.topology
-            )
+            return MiniSom(self.lattice_.columns, self.lattice_.rows, self.n_features_in_, topology=self.topology)
 
     def _check_settings(self) -> None:
         for name, allowed in CHOICES.items():
@@ -162,9 +160,7 @@ class SelfOrganizingMap(TransformerMixin, BaseEstimator):
         plane = np.real(som.get_weights()).transpose(1, 0, 2).reshape(size, -1)
         return np.clip(X.mean(axis=0) + plane * spread / 2, X.min(axis=0), X.max(axis=0))
 
-    def _train_online(
-        self, X: np.ndarray, radius: tuple[float, float], random: np.random.RandomState
-    ) -> None:
+    def _train_online(self, X: np.ndarray, radius: tuple[float, float], random: np.random.RandomState) -> None:
         radii, rings = np.unique(self.lattice_.distances, return_inverse=True)
         schedule = Schedule(
             draws=random.randint(len(X), size=self.epochs * len(X), dtype=np.uint32),

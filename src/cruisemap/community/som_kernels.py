@@ -112,9 +112,7 @@ def dense_gaps(x: Array, codebook: Array, layers: Layers, scratch: Array, gaps: 
 
 
 @helper
-def sparse_gaps(
-    data: SparseRows, row: int, vectors: Array, distance: int, state: Array, gaps: Array
-) -> float:
+def sparse_gaps(data: SparseRows, row: int, vectors: Array, distance: int, state: Array, gaps: Array) -> float:
     """The same for a row with no gap and no negative value. Returns the row's size.
 
     `state` holds each unit's scale, its size (the sum, or the sum of squares), and its overlap with the row.
@@ -186,9 +184,7 @@ def sparse_update(
 
 
 @kernel
-def train_sparse(
-    data: SparseRows, codebook: Array, distance: int, schedule: Schedule, progress: Array
-) -> None:
+def train_sparse(data: SparseRows, codebook: Array, distance: int, schedule: Schedule, progress: Array) -> None:
     """Train `codebook` in place. `progress` gets each epoch's summed distance to the winners."""
     units = codebook.shape[1]
     state, gaps, rates = np.ones((3, units)), np.empty(units), np.empty(units)

@@ -9,14 +9,10 @@ import pandas as pd
 from cruisemap.errors import CruisemapError, listing
 
 
-def rare_taxa(
-    table: pd.DataFrame, min_share: float = 0, min_prevalence: float = 0, min_samples: int = 1
-) -> pd.Index:
+def rare_taxa(table: pd.DataFrame, min_share: float = 0, min_prevalence: float = 0, min_samples: int = 1) -> pd.Index:
     """Taxa below a share of all individuals, a share of the samples, or a number of samples."""
     totals, occurrences = table.abs().sum(), (table.fillna(0) != 0).sum()
-    rare = (totals < min_share * totals.sum()) | (
-        occurrences < max(min_samples, min_prevalence * len(table), 1)
-    )
+    rare = (totals < min_share * totals.sum()) | (occurrences < max(min_samples, min_prevalence * len(table), 1))
     return table.columns[rare]
 
 

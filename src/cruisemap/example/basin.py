@@ -50,11 +50,7 @@ class Basin:
         """Metres, and below zero on land."""
         east, north = (x - WEST) / WIDTH, (y - SOUTH) / HEIGHT
         offshore = (
-            0.55 * east
-            - 0.8 * north
-            + 0.47
-            + 0.03 * np.sin(9 * east + 4 * north)
-            + 0.008 * self.field(0, x, y, 5)
+            0.55 * east - 0.8 * north + 0.47 + 0.03 * np.sin(9 * east + 4 * north) + 0.008 * self.field(0, x, y, 5)
         )
         return 420 * offshore + 2100 * (expit(14 * (offshore - 0.62)) - expit(-8.68))
 
@@ -80,9 +76,7 @@ class Basin:
 
     def _drivers(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         level = (np.log(np.maximum(self.depth(x, y), 5)) - 5.5) / 1.4
-        return np.stack(
-            [level, (x - WEST) / WIDTH * 3 - 1.5, *(self.field(n, x, y) for n in (3, 4, 5))], axis=-1
-        )
+        return np.stack([level, (x - WEST) / WIDTH * 3 - 1.5, *(self.field(n, x, y) for n in (3, 4, 5))], axis=-1)
 
     def biomass(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """The expected biomass in g/m²."""
@@ -105,9 +99,7 @@ class Basin:
 
         unit = Halton(2, seed=self._random(2)).random(2 * self.stations + 50)
         if self.clustered:
-            unit = np.clip(
-                unit[np.arange(len(unit)) % 12] + self._random(3).normal(0, 0.02, unit.shape), 0, 1
-            )
+            unit = np.clip(unit[np.arange(len(unit)) % 12] + self._random(3).normal(0, 0.02, unit.shape), 0, 1)
         x, y = (
             (WEST + WIDTH * (0.01 + 0.98 * unit[:, 0])).round(4),
             (SOUTH + HEIGHT * (0.01 + 0.98 * unit[:, 1])).round(4),
@@ -130,16 +122,12 @@ class Basin:
         samples["depth"] = self.depth(x, y).round(1)
         # What sets a station apart from the smooth truth shows in its sediment, which only the base model sees.
         local = self._random(5).normal(size=len(self.places)).repeat(self.replicates)
-        samples["biomass"] = (
-            self.biomass(x, y) * np.exp(0.15 * local + random.normal(0, 0.2, n) - 0.03125)
-        ).round(2)
+        samples["biomass"] = (self.biomass(x, y) * np.exp(0.15 * local + random.normal(0, 0.2, n) - 0.03125)).round(2)
 
         loadings = self._random(6).normal(size=(6, self.predictors)) * np.array(
             [[1.2], [0.6], [0.7], [0.6], [0.6], [0.4]]
         )
-        values = np.column_stack([self._drivers(x, y), local]) @ loadings + random.normal(
-            0, 0.4, (n, self.predictors)
-        )
+        values = np.column_stack([self._drivers(x, y), local]) @ loadings + random.normal(0, 0.4, (n, self.predictors))
         names = [*NAMED, *(f"tracer_{j + 1:02}" for j in range(self.predictors))][: self.predictors]
         values = np.where(random.random(values.shape) < 0.004, np.nan, 20 + 2 * values)
         environment = pd.concat([samples[["sample"]], pd.DataFrame(values.round(2), columns=names)], axis=1)

@@ -34,9 +34,7 @@ class Dependence:
         return np.linspace(*np.quantile(self.X[:, j], [0.02, 0.98]), steps)
 
     def supported(self, columns: list[int], points: np.ndarray) -> np.ndarray:
-        spans = np.array(
-            [1e-3 if j in self.categorical else np.ptp(points[:, n]) or 1 for n, j in enumerate(columns)]
-        )
+        spans = np.array([1e-3 if j in self.categorical else np.ptp(points[:, n]) or 1 for n, j in enumerate(columns)])
         return KDTree(self.X[:, columns] / spans).query(points / spans)[0] <= SUPPORT
 
     def surface(self, columns: list[int], steps: int) -> tuple[np.ndarray, np.ndarray]:

@@ -77,7 +77,5 @@ def conditional_depth(trees: Trees, names: list[str], roots: np.ndarray) -> pd.D
         penalty = below.heights.mean() if len(below.heights) else 0.0
         pairs.append(pd.DataFrame(columns | {"total": np.nansum(below.depths, axis=0), "penalty": penalty}))
     table = pd.concat(pairs, ignore_index=True)
-    table["conditional_depth"] = _top_trees_mean(
-        table.pop("total"), table["occurrences"], table.pop("penalty")
-    )
+    table["conditional_depth"] = _top_trees_mean(table.pop("total"), table["occurrences"], table.pop("penalty"))
     return table.sort_values(["occurrences", "conditional_depth"], ascending=[False, True], ignore_index=True)

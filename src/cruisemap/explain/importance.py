@@ -13,9 +13,7 @@ CORRELATED = 0.7
 LEVEL = 0.05
 
 
-def out_of_bag_importance(
-    trees: Trees, X: np.ndarray, y: np.ndarray, seed: int, by_class: bool = False
-) -> np.ndarray:
+def out_of_bag_importance(trees: Trees, X: np.ndarray, y: np.ndarray, seed: int, by_class: bool = False) -> np.ndarray:
     """The rise in each tree's out-of-bag error when a predictor is shuffled, averaged and not scaled.
 
     The error is the squared error, or the share of wrong classes. Predictors are rows; the first column is
@@ -61,9 +59,7 @@ def correlated_groups(X: np.ndarray, categorical: tuple[int, ...]) -> list[np.nd
     with np.errstate(invalid="ignore", divide="ignore"):
         alike = np.abs(np.nan_to_num(np.corrcoef(pd.DataFrame(X).rank().to_numpy().T)))
     alike[list(categorical)] = alike[:, list(categorical)] = 0
-    groups = fcluster(
-        linkage(squareform(1 - alike, checks=False).clip(0), "average"), 1 - CORRELATED, "distance"
-    )
+    groups = fcluster(linkage(squareform(1 - alike, checks=False).clip(0), "average"), 1 - CORRELATED, "distance")
     return [np.flatnonzero(groups == group) for group in pd.unique(groups)]
 
 

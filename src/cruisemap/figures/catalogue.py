@@ -131,6 +131,4 @@ def draw_all(results: Results, path_of: Callable[[str], Path]) -> None:
 def _mark_simulated(figure: Figure) -> None:
     if engine := figure.get_layout_engine():
         engine.set(rect=(0, 0.1 / figure.get_figheight(), 1, 1 - 0.1 / figure.get_figheight()))  # type: ignore[call-arg]
-    figure.text(
-        0.998, 0.004, "Simulated data", size=6, color="#666666", ha="right", va="bottom", in_layout=False
-    )
+    figure.text(0.998, 0.004, "Simulated data", size=6, color="#666666", ha="right", va="bottom", in_layout=False)

@@ -53,9 +53,7 @@ class Picture:
         return self.x[0] - across, self.x[-1] + across, self.y[-1] - down, self.y[0] + down
 
     def show(self, axes: Axes, values: np.ndarray, **look: Any) -> Any:
-        return axes.imshow(
-            values, extent=self.extent, interpolation="nearest", aspect=axes.get_aspect(), **look
-        )
+        return axes.imshow(values, extent=self.extent, interpolation="nearest", aspect=axes.get_aspect(), **look)
 
 
 class Chart:
@@ -67,9 +65,7 @@ class Chart:
         self.stations = self.place(stations)
         self.bounds = self._bounds()
         self.aspect = (
-            1 / np.cos(np.radians(np.clip(np.mean(self.bounds[2:]), -80, 80)))
-            if is_geographic(self.crs)
-            else 1.0
+            1 / np.cos(np.radians(np.clip(np.mean(self.bounds[2:]), -80, 80))) if is_geographic(self.crs) else 1.0
         )
 
     def place(self, table: pd.DataFrame, crs: str | None = None) -> tuple[np.ndarray, np.ndarray]:
@@ -130,18 +126,14 @@ class Chart:
         figure = Figure(
             (columns * width + 2.0, rows * (width * shape + 0.25 * (count > 1)) + 0.55), layout="compressed"
         )
-        panels = [
-            figure.add_subplot(rows, columns, number + 1, aspect=self.aspect) for number in range(count)
-        ]
+        panels = [figure.add_subplot(rows, columns, number + 1, aspect=self.aspect) for number in range(count)]
         return figure, panels
 
     def finish(self, axes: Axes, detail: bool = True) -> None:
         """Draw over the data. Panels in a row of maps have no ticks."""
         if self.grid and self.depth is not None:
             if (self.depth < 0).any():
-                self.grid.show(
-                    axes, np.where(self.depth < 0, 1, np.nan), cmap=ListedColormap([LAND]), zorder=1.5
-                )
+                self.grid.show(axes, np.where(self.depth < 0, 1, np.nan), cmap=ListedColormap([LAND]), zorder=1.5)
             levels = ISOBATHS[(np.nanmin(self.depth) < ISOBATHS) & (np.nanmax(self.depth) > ISOBATHS)]
             if len(levels) and detail and not self.results.look["isobaths"] and min(self.depth.shape) > 1:
                 levels = levels[::-1][:: 1 + len(levels) // 5][::-1]
@@ -159,9 +151,7 @@ class Chart:
                 )
         if shapes := self._outlines:
             axes.add_collection(
-                PolyCollection(
-                    shapes["land"], facecolors=LAND, edgecolors="#666666", linewidths=0.4, zorder=1.6
-                )
+                PolyCollection(shapes["land"], facecolors=LAND, edgecolors="#666666", linewidths=0.4, zorder=1.6)
             )
             axes.add_collection(LineCollection(shapes["coast"], colors="#444444", linewidths=0.6, zorder=1.6))
             axes.add_collection(

@@ -11,9 +11,7 @@ from cruisemap.figures.results import Results
 def dendrogram(results: Results) -> Figure:
     figure, axes = style.single(7, 3.4)
     tree = results["dendrogram"].to_numpy(float)
-    leaves = hierarchy.dendrogram(tree, ax=axes, no_labels=True, link_color_func=lambda _: "#444444")[
-        "leaves"
-    ]
+    leaves = hierarchy.dendrogram(tree, ax=axes, no_labels=True, link_color_func=lambda _: "#444444")["leaves"]
     axes.collections[0].set_linewidth(0.7)
     depth, colours = 0.04 * tree[:, 2].max(), results["som_units"]["association"].map(results.colours)
     axes.bar(10 * np.arange(len(leaves)) + 5, -depth, 10, color=colours[leaves])
@@ -63,18 +61,12 @@ def stability(results: Results) -> Figure | None:
         "black",
     )
     style.name_columns(axes, list(map(results.class_name, labels)), 5 * len(labels))
-    axes.set(
-        ylim=(0, 1.03), xlabel="Association", ylabel="Share of maps that keep a sample\nwith its association"
-    )
+    axes.set(ylim=(0, 1.03), xlabel="Association", ylabel="Share of maps that keep a sample\nwith its association")
     return figure
 
 
 def indicators(results: Results) -> Figure:
-    top = (
-        results["indicators"]
-        .groupby("association", sort=False)
-        .head(int(np.clip(36 // len(results.colours), 1, 8)))
-    )
+    top = results["indicators"].groupby("association", sort=False).head(int(np.clip(36 // len(results.colours), 1, 8)))
     figure, axes = style.bar_figure(len(top), 5.8)
     axes.barh(
         style.name_rows(axes, list(top["taxon"]), 32),

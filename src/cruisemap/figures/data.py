@@ -17,14 +17,10 @@ def gaps(results: Results) -> Figure | None:
     if shares.empty:
         return None
     figure, axes = style.bar_figure(len(shares), 3.6 + 0.16 * min(shares.shape[1], 30))
-    figure.colorbar(
-        axes.imshow(shares, cmap="Blues", vmin=0, aspect="auto"), label="Missing (% of samples)", aspect=30
-    )
+    figure.colorbar(axes.imshow(shares, cmap="Blues", vmin=0, aspect="auto"), label="Missing (% of samples)", aspect=30)
     style.name_rows(axes, list(shares.index))
     step = -(-shares.shape[1] // 30)
-    axes.set_xticks(
-        range(0, shares.shape[1], step), [style.short(c, 14) for c in shares.columns[::step]], rotation=90
-    )
+    axes.set_xticks(range(0, shares.shape[1], step), [style.short(c, 14) for c in shares.columns[::step]], rotation=90)
     axes.set_xlabel("Cruise")
     return figure
 
@@ -64,9 +60,7 @@ def correlations(results: Results) -> Figure:
     matrix, step = matrix.iloc[order, order], -(-len(matrix) // 60)
     side = 2.8 + 0.115 * min(len(matrix), 60)
     figure, axes = style.single(side + 0.8, side)
-    figure.colorbar(
-        axes.imshow(matrix, cmap="RdBu_r", vmin=-1, vmax=1), label="Spearman's correlation", shrink=0.6
-    )
+    figure.colorbar(axes.imshow(matrix, cmap="RdBu_r", vmin=-1, vmax=1), label="Spearman's correlation", shrink=0.6)
     ticks, names = range(0, len(matrix), step), [style.short(name, 20) for name in matrix.index[::step]]
     axes.set_xticks(ticks, names, rotation=90, size=7)
     axes.set_yticks(ticks, names, size=7)
@@ -91,15 +85,8 @@ def pca(results: Results) -> Figure:
     axes.scatter(samples["axis_1"], samples["axis_2"], 8, "#b8c7d3", linewidths=0, rasterized=True)
     loadings = variables[["axis_1", "axis_2"]].to_numpy()
     longest = np.argsort(-np.hypot(*loadings.T), kind="stable")[:12]
-    tips = (
-        loadings[longest]
-        * 0.75
-        * np.abs(samples[["axis_1", "axis_2"]]).max(axis=None)
-        / np.abs(loadings).max()
-    )
-    axes.quiver(
-        *np.zeros_like(tips).T, *tips.T, angles="xy", scale_units="xy", scale=1, width=0.003, color=style.BLUE
-    )
+    tips = loadings[longest] * 0.75 * np.abs(samples[["axis_1", "axis_2"]]).max(axis=None) / np.abs(loadings).max()
+    axes.quiver(*np.zeros_like(tips).T, *tips.T, angles="xy", scale_units="xy", scale=1, width=0.003, color=style.BLUE)
     axes.update_datalim(1.3 * tips)
     axes.set_aspect("equal", "datalim")
     axes.autoscale()
@@ -121,9 +108,7 @@ def study_graph(results: Results) -> Figure | None:
 
     tables = sorted({table for _, _, used in graph.values() for table in used})
     columns = [[("table", name) for name in tables]] * bool(tables)
-    columns += [
-        [("analysis", n) for n in graph if level(n) == depth] for depth in sorted(set(map(level, graph)))
-    ]
+    columns += [[("analysis", n) for n in graph if level(n) == depth] for depth in sorted(set(map(level, graph)))]
     figure, axes = style.single(max(2.1 * len(columns), 3.5), 0.6 + 0.65 * max(map(len, columns)))
     boxes = {}
     for x, column in enumerate(columns):
@@ -134,9 +119,7 @@ def study_graph(results: Results) -> Figure | None:
                 "ec": style.GREY,
             }
             text = f"{style.short(name, 20)}\n({'table' if role == 'table' else graph[name][0]})"
-            boxes[role, name] = axes.text(
-                x, (len(column) - 1) / 2 - y, text, ha="center", va="center", bbox=box
-            )
+            boxes[role, name] = axes.text(x, (len(column) - 1) / 2 - y, text, ha="center", va="center", bbox=box)
     for name, (_, upstream, used) in graph.items():
         for source in [*(boxes["analysis", n] for n in upstream), *(boxes["table", n] for n in used)]:
             target = boxes["analysis", name]

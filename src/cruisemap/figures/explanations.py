@@ -12,9 +12,7 @@ from cruisemap.figures.style import MOST_BARS
 
 
 def _rise(results: Results) -> str:
-    return (
-        "Rise in out-of-bag squared error" if results.kind == "continuous" else "Fall in out-of-bag accuracy"
-    )
+    return "Rise in out-of-bag squared error" if results.kind == "continuous" else "Fall in out-of-bag accuracy"
 
 
 def _significance(figure: Figure, table: pd.DataFrame) -> np.ndarray:
@@ -115,9 +113,7 @@ def multi_way(results: Results) -> Figure:
     )
     axes.set(xlabel="Mean minimal depth (area: number of splits)", ylabel="Times a root")
     axes.margins(0.12)
-    style.label_points(
-        axes, table["mean_minimal_depth"][:10], table["times_a_root"][:10], table["predictor"][:10]
-    )
+    style.label_points(axes, table["mean_minimal_depth"][:10], table["times_a_root"][:10], table["predictor"][:10])
     return figure
 
 
@@ -208,10 +204,6 @@ def response_surfaces(results: Results) -> Figure:
                     rotation=90 * (role == "predictor"),
                 )
         if several:
-            axes.set_title(
-                f"{results.class_word} {style.short(results.class_name(rows['class'].iloc[0]), 18)}"
-            )
-    figure.colorbar(
-        mesh, ax=panels, label="Probability" if several else style.short(results.response, 30), aspect=25
-    )
+            axes.set_title(f"{results.class_word} {style.short(results.class_name(rows['class'].iloc[0]), 18)}")
+    figure.colorbar(mesh, ax=panels, label="Probability" if several else style.short(results.response, 30), aspect=25)
     return figure

@@ -37,9 +37,7 @@ class Maps:
 
     def __init__(self, results: Results) -> None:
         self.results = results
-        samples = (
-            results["stations"] if results.kind == "survey" else results["samples"].dropna(subset="observed")
-        )
+        samples = results["stations"] if results.kind == "survey" else results["samples"].dropna(subset="observed")
         self.chart = Chart(
             results,
             samples.groupby("station")[["x", "y"]].mean()
@@ -135,9 +133,7 @@ class Maps:
         )
 
     def _error(self, name: str, whose: str) -> Figure:
-        measure = (
-            "Expected absolute error" if self.results.kind == "continuous" else "Chance of a wrong class"
-        )
+        measure = "Expected absolute error" if self.results.kind == "continuous" else "Chance of a wrong class"
         return self._numbers(
             name, self.results.in_units(f"{measure}, {whose}"), cmap="YlOrBr", **self._scale(name, floor=0)
         )
@@ -183,9 +179,7 @@ class Maps:
         return self._row(layers, self.results.response, self._value_look("maps/lower", "maps/upper"))
 
     def probability(self) -> Figure | None:
-        titles = [
-            f"{self.results.class_word} {self.results.class_name(label)}" for label in self.results.colours
-        ][:24]
+        titles = [f"{self.results.class_word} {self.results.class_name(label)}" for label in self.results.colours][:24]
         layers = [("maps/probability", band, title) for band, title in enumerate(titles)]
         return (
             None
@@ -209,9 +203,7 @@ class Maps:
         )
         self._hatch(axes, self.picture("monitoring/change_significant").values[0] == 1, "....")
         label = (
-            self.results.in_units("Later cruises less the baseline")
-            if signed
-            else "Share of samples in another class"
+            self.results.in_units("Later cruises less the baseline") if signed else "Share of samples in another class"
         )
         figure.colorbar(image, label=label, aspect=28)
         self._key(figure, Patch(**OUTSIDE | {"hatch": "....", "label": "Change beyond its 95% margin"}))  # type: ignore[arg-type]
@@ -254,18 +246,14 @@ class Maps:
         figure, (axes,) = self.chart.figure()
         if self.results.kind in ("association", "classes"):
             commonest = samples.groupby("station")["observed"].agg(lambda labels: labels.mode()[0])
-            self._points(
-                axes, samples.groupby("station")[["x", "y"]].mean(), commonest.map(self.results.colours)
-            )
+            self._points(axes, samples.groupby("station")[["x", "y"]].mean(), commonest.map(self.results.colours))
             style.class_legend(figure, self.results)
         else:
             means = samples.groupby("station")[["x", "y", "observed"]].mean()
             points = self._points(axes, means, means["observed"], cmap=self.results.look["colormap"])
             figure.colorbar(
                 points,
-                label="Share present"
-                if self.results.kind == "presence"
-                else style.short(self.results.response, 50),
+                label="Share present" if self.results.kind == "presence" else style.short(self.results.response, 50),
                 aspect=28,
             )
         self.chart.finish(axes)
@@ -275,11 +263,7 @@ class Maps:
         samples = self.results["samples"]
         column = "map_held_out" if "map_held_out" in samples else "held_out"
         samples, labelled = samples.dropna(subset=column), self.results.kind in ("association", "classes")
-        residual = (
-            (samples["observed"] != samples[column]) * 1.0
-            if labelled
-            else samples["observed"] - samples[column]
-        )
+        residual = (samples["observed"] != samples[column]) * 1.0 if labelled else samples["observed"] - samples[column]
         means = samples.assign(residual=residual).groupby("station")[["x", "y", "residual"]].mean()
         most = 1 if labelled else means["residual"].abs().quantile(0.98) or 1
         figure, (axes,) = self.chart.figure()
@@ -292,9 +276,7 @@ class Maps:
             vmax=most,
         )
         label = (
-            "Share of samples misclassified"
-            if labelled
-            else self.results.in_units("Observed less held-out prediction")
+            "Share of samples misclassified" if labelled else self.results.in_units("Observed less held-out prediction")
         )
         figure.colorbar(points, label=label, aspect=28, extend="neither" if labelled else "both")
         self.chart.finish(axes)
@@ -319,8 +301,6 @@ class Maps:
             for rows, look in marks:
                 axes.scatter(*self.chart.place(samples[rows]), zorder=4, **look)  # type: ignore[arg-type]
             self.chart.finish(axes, len(cruises) == 1)
-            axes.set_title(
-                f"{style.short(cruise, 14)}: {flagged.sum()} of {len(samples)} flagged", loc="left"
-            )
+            axes.set_title(f"{style.short(cruise, 14)}: {flagged.sum()} of {len(samples)} flagged", loc="left")
         figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
         return figure

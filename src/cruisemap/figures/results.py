@@ -28,11 +28,7 @@ class Results:
 
     @classmethod
     def of(cls, name: str, paths: list[Path], settings: Analysis | None, recipe: dict[str, Any]) -> "Results":
-        own = (
-            path
-            for path in paths
-            if path.is_relative_to(RESULTS / name) and path.suffix not in (".pdf", ".svg")
-        )
+        own = (path for path in paths if path.is_relative_to(RESULTS / name) and path.suffix not in (".pdf", ".svg"))
         files = {
             str(path.relative_to(RESULTS / name))
             .removeprefix("tables/")
@@ -43,17 +39,11 @@ class Results:
         return cls(name, files, settings, recipe)
 
     def has(self, *names: str) -> bool:
-        return all(
-            name in self.files and (self.files[name].suffix != ".csv" or len(self[name])) for name in names
-        )
+        return all(name in self.files and (self.files[name].suffix != ".csv" or len(self[name])) for name in names)
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         if name not in self._tables:
-            labelled = (
-                name.endswith("samples")
-                and self.settings
-                and self.settings.kind in ("association", "classes")
-            )
+            labelled = name.endswith("samples") and self.settings and self.settings.kind in ("association", "classes")
             self._tables[name] = read_table(self.files[name], CLASS_COLUMNS if labelled else ())
         return self._tables[name]
 
@@ -75,9 +65,7 @@ class Results:
     @cached_property
     def colours(self) -> dict[str, str]:
         classes = self.metrics["classes"]
-        return class_colours(
-            list(classes), list(classes.values()), self.settings.colours if self.settings else {}
-        )
+        return class_colours(list(classes), list(classes.values()), self.settings.colours if self.settings else {})
 
     def class_name(self, label: str) -> str:
         return self.settings.names.get(label, label) if self.settings else label

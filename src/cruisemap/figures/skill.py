@@ -86,9 +86,7 @@ def map_candidates(results: Results) -> Figure:
 
 
 def _models(results: Results) -> dict[str, str]:
-    return {"held_out": "Base model"} | (
-        {"map_held_out": "Map"} if "map_held_out" in results["samples"] else {}
-    )
+    return {"held_out": "Base model"} | ({"map_held_out": "Map"} if "map_held_out" in results["samples"] else {})
 
 
 def observed_against_held_out(results: Results) -> Figure:
@@ -146,9 +144,7 @@ def series(results: Results) -> Figure | None:
         ("observed", "#555555", "Observed"),
         ("held_out", style.ORANGE, "Held-out prediction"),
     ):
-        axes.scatter(
-            samples["day"], samples[column], 3, colour, linewidths=0, alpha=0.7, label=name, rasterized=True
-        )
+        axes.scatter(samples["day"], samples[column], 3, colour, linewidths=0, alpha=0.7, label=name, rasterized=True)
     axes.set(xlabel="Date", ylabel=style.short(results.response, 40))
     figure.legend(loc="outside upper center", ncols=2, markerscale=3)
     return figure
@@ -175,9 +171,7 @@ def confusion(results: Results) -> Figure:
     figure, panels = style.panels(len(models), 3, side + 0.2, side + 0.4, sharey=True)
     for axes, (model, rows) in zip(panels, models, strict=True):
         counts = rows["samples"].to_numpy().reshape(len(labels), -1)
-        _shaded_table(
-            axes, counts / np.maximum(counts.sum(axis=0), 1), np.where(counts > 0, counts.astype(str), "")
-        )
+        _shaded_table(axes, counts / np.maximum(counts.sum(axis=0), 1), np.where(counts > 0, counts.astype(str), ""))
         style.name_columns(axes, list(map(results.class_name, labels)))
         axes.set(title=MODEL_NAMES[str(model)], xlabel="Observed")
     style.name_rows(panels[0], list(map(results.class_name, labels)), 18)
@@ -242,9 +236,7 @@ def overfitting(results: Results) -> Figure:
 def out_of_bag(results: Results) -> Figure:
     curves = list(results["out_of_bag"].groupby("mtry"))
     figure, axes = style.single(5, 3.1)
-    for (mtry, rows), colour in zip(
-        curves, colormaps["viridis"](np.linspace(0, 0.85, len(curves))), strict=True
-    ):
+    for (mtry, rows), colour in zip(curves, colormaps["viridis"](np.linspace(0, 0.85, len(curves))), strict=True):
         axes.plot(rows["trees"], rows["loss"], color=colour, label=str(mtry))
     axes.set(xlabel="Trees", ylabel=f"{results.loss},\nout of bag")
     figure.legend(loc="outside right upper", title="mtry", ncols=1 + len(curves) // 14)

@@ -23,9 +23,7 @@ def draw_units(
     lattice, places = results.json("associations")["som"], results["som_units"][["x", "y"]].to_numpy()
     units, opacity = np.arange(len(places)), np.ones(len(places))
     if lattice["torus"]:
-        period = np.array(
-            [lattice["columns"], lattice["rows"] * (np.sqrt(3) / 2 if lattice["hexagonal"] else 1)]
-        )
+        period = np.array([lattice["columns"], lattice["rows"] * (np.sqrt(3) / 2 if lattice["hexagonal"] else 1)])
         copies = np.concatenate([places + period * (i, j) for i in (-1, 0, 1) for j in (-1, 0, 1) if i or j])
         rim = np.flatnonzero(np.abs(copies[:, None] - places).max(axis=2).min(axis=1) < 1.01)
         places, units, opacity = (

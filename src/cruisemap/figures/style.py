@@ -73,16 +73,10 @@ def whole_numbers(axis: Any) -> None:
 
 
 def class_legend(figure: Figure, results: Results, extra: Sequence[Any] = ()) -> None:
-    patches = [
-        Patch(color=colour, label=short(results.class_name(name))) for name, colour in results.colours.items()
-    ]
+    patches = [Patch(color=colour, label=short(results.class_name(name))) for name, colour in results.colours.items()]
     handles = [*patches, *extra]
-    labels = [
-        handle.get_label() for handle in handles
-    ]  # given apart, or names that start with _ are left out
-    figure.legend(
-        handles, labels, loc="outside right upper", title=results.class_word, ncols=1 + len(handles) // 20
-    )
+    labels = [handle.get_label() for handle in handles]  # given apart, or names that start with _ are left out
+    figure.legend(handles, labels, loc="outside right upper", title=results.class_word, ncols=1 + len(handles) // 20)
 
 
 def label_points(axes: Axes, x: Any, y: Any, names: Any, size: float = 7) -> None:
@@ -94,13 +88,9 @@ def label_points(axes: Axes, x: Any, y: Any, names: Any, size: float = 7) -> Non
         text, (left, bottom) = short(name, 20), axes.transData.transform(point)
         width, height = 0.62 * size * len(text), 1.25 * size
         for across, up in ((3, 2), (3, -height - 1), (-width - 3, 2), (-width - 3, -height - 1)):
-            box = np.array([left, bottom] * 2) + per_point * np.array(
-                [across, up, across + width, up + height]
-            )
+            box = np.array([left, bottom] * 2) + per_point * np.array([across, up, across + width, up + height])
             clear = all(box[0] > b[2] or box[2] < b[0] or box[1] > b[3] or box[3] < b[1] for b in taken)
             if clear and frame.contains(*box[:2]) and frame.contains(*box[2:]):
                 taken.append(box)
-                axes.annotate(
-                    text, point, (across, up + 2), textcoords="offset points", size=size
-                ).set_in_layout(False)
+                axes.annotate(text, point, (across, up + 2), textcoords="offset points", size=size).set_in_layout(False)
                 break

@@ -48,12 +48,8 @@ class Template:
             np.ceil(min(bottom, self.height)),
         )
         if right <= left or bottom <= top:
-            raise CruisemapError(
-                "area: its polygons lie outside the grid. Check the coordinate system of both."
-            )
-        return Template(
-            self.crs, self.transform * Affine.translation(left, top), int(right - left), int(bottom - top)
-        )
+            raise CruisemapError("area: its polygons lie outside the grid. Check the coordinate system of both.")
+        return Template(self.crs, self.transform * Affine.translation(left, top), int(right - left), int(bottom - top))
 
 
 def align_layers(
@@ -80,11 +76,7 @@ def align_layers(
                 census = Census(source)
                 for window in tiles(template.width, template.height, 2 * TILE):
                     cells = window_transform(window, template.transform)
-                    outside = (
-                        geometry_mask(polygons, (window.height, window.width), cells)
-                        if polygons
-                        else np.False_
-                    )
+                    outside = geometry_mask(polygons, (window.height, window.width), cells) if polygons else np.False_
                     if not outside.all():
                         values = np.where(outside, np.nan, resample(source, template, window, census))
                         if np.isfinite(values).any():
@@ -97,9 +89,7 @@ def _clip(template: Template, path: Path) -> tuple[Template, list]:
 
     from cruisemap.grid.vectors import read_shapes
 
-    polygons = [
-        shape for shape in read_shapes(path, template.crs.to_wkt(), template.middle) if shape.area > 0
-    ]
+    polygons = [shape for shape in read_shapes(path, template.crs.to_wkt(), template.middle) if shape.area > 0]
     if not polygons:
         raise CruisemapError(f"area: {path.name} holds no polygon. Use an outline, not lines or points.")
     if template.crs.is_geographic:  # GeoJSON cuts a polygon at the antimeridian
@@ -145,12 +135,8 @@ def resample(source: Source, template: Template, window: Window, census: Census)
     evenly spaced points in the cell: enough of them to meet the cells of a finer source.
     """
     offset = ~source.transform * template.transform
-    if source.crs == template.crs and offset.almost_equals(
-        Affine.translation(round(offset.c), round(offset.f)), 1e-9
-    ):
-        inner = Window(
-            window.col_off + round(offset.c), window.row_off + round(offset.f), window.width, window.height
-        )
+    if source.crs == template.crs and offset.almost_equals(Affine.translation(round(offset.c), round(offset.f)), 1e-9):
+        inner = Window(window.col_off + round(offset.c), window.row_off + round(offset.f), window.width, window.height)
         if (
             0 <= inner.col_off <= source.raster.width - inner.width
             and 0 <= inner.row_off <= source.raster.height - inner.height
@@ -159,9 +145,7 @@ def resample(source: Source, template: Template, window: Window, census: Census)
     rows, columns = np.mgrid[window.toslices()]
 
     def locate(down: np.ndarray, across: np.ndarray) -> np.ndarray:
-        x, y = reproject(
-            *centres(template.transform, down, across), template.crs.to_wkt(), source.crs.to_wkt()
-        )
+        x, y = reproject(*centres(template.transform, down, across), template.crs.to_wkt(), source.crs.to_wkt())
         if source.crs.is_geographic:
             x = wrap_near(x, source.transform.c + source.transform.a * source.raster.width / 2)
         return np.array(~source.transform * (x, y))

@@ -25,9 +25,7 @@ NETCDF_ENDINGS = (".nc", ".nc4", ".grd", ".cdf")
 
 
 @contextmanager
-def open_layer(
-    path: Path, name: str, layer: Layer, points: pd.DataFrame | None, scratch: Path
-) -> Iterator[Any]:
+def open_layer(path: Path, name: str, layer: Layer, points: pd.DataFrame | None, scratch: Path) -> Iterator[Any]:
     """`points` holds x, y and the value, for a layer that comes as a table."""
     place = f"grid.{name}: {layer.path}"
     try:
@@ -54,9 +52,7 @@ class Source:
     def __init__(self, raster: DatasetReader, layer: Layer, place: str) -> None:
         self.raster, self.layer, self.place = raster, layer, place
         refuse_beyond("grid cells", raster.width * raster.height, place, "Clip or coarsen it.")
-        refuse_beyond(
-            "cells in one block", np.prod(raster.block_shapes[0]), place, "Save it as a tiled GeoTIFF."
-        )
+        refuse_beyond("cells in one block", np.prod(raster.block_shapes[0]), place, "Save it as a tiled GeoTIFF.")
         if (layer.band or 1) > raster.count or (raster.count > 1 and layer.band is None):
             raise CruisemapError(f"{place} has {raster.count} bands. Choose one with `band`.")
         if not (layer.crs or raster.crs):
@@ -95,13 +91,9 @@ def _stage_points(points: pd.DataFrame, place: str, scratch: Path) -> Path:
         x = x % 360  # it crosses the antimeridian
     (left, across, column), (bottom, up, row) = regular_axis(x, place), regular_axis(y, place)
     width, height = int(column.max()) + 1, int(row.max()) + 1
-    refuse_beyond(
-        "cells between its points", width * height, place, "Is it a regular grid? Give it as a GeoTIFF."
-    )
+    refuse_beyond("cells between its points", width * height, place, "Is it a regular grid? Give it as a GeoTIFF.")
     if (again := pd.Series(row * width + column).duplicated()).any():
-        raise CruisemapError(
-            f"{place}, row {points.index[again.argmax()]}: a second value for one cell. Keep one."
-        )
+        raise CruisemapError(f"{place}, row {points.index[again.argmax()]}: a second value for one cell. Keep one.")
     cells = np.full((height, width), np.nan, np.float32)
     cells[height - 1 - row, column] = values
     transform = Affine(across, 0, left - across / 2, 0, -up, bottom + up * (height - 0.5))

@@ -29,9 +29,7 @@ def stage_netcdf(path: Path, name: str, layer: Layer, place: str, scratch: Path)
         degrees = "degree" in data[x].attrs.get("units", "") or x.lower().startswith("lon")
         crs = data.rio.crs or ("EPSG:4326" if degrees else None)
         eastings = np.unwrap(data[x].to_numpy().astype(float), period=360) if degrees else data[x].to_numpy()
-        metres = (
-            1000 if data[x].attrs.get("units") in ("km", "kilometre", "kilometer") and not layer.units else 1
-        )
+        metres = 1000 if data[x].attrs.get("units") in ("km", "kilometre", "kilometer") and not layer.units else 1
         steps = []
         for centres in (eastings * metres, data[y].to_numpy() * metres):
             _, step, position = regular_axis(centres.astype(float), place)
@@ -50,24 +48,18 @@ def _choose_variable(dataset: xr.Dataset, name: str, layer: Layer, place: str) -
     grids = [str(key) for key, data in dataset.data_vars.items() if data.ndim >= 2]
     chosen = layer.variable or (grids[0] if len(grids) == 1 else name)
     if chosen not in grids:
-        raise CruisemapError(
-            f"{place} has no variable {chosen!r}. Set `variable`. {suggestion(chosen, grids)}"
-        )
+        raise CruisemapError(f"{place} has no variable {chosen!r}. Set `variable`. {suggestion(chosen, grids)}")
     return dataset[chosen]
 
 
 def _find_axis(data: xr.DataArray, axis: str, place: str) -> str:
     for dimension in map(str, data.dims):
-        if dimension in data.coords and (
-            dimension.lower() in AXES[axis] or data[dimension].attrs.get("axis") == axis
-        ):
+        if dimension in data.coords and (dimension.lower() in AXES[axis] or data[dimension].attrs.get("axis") == axis):
             return dimension
     raise CruisemapError(f"{place} has no regular {axis} axis among {listing(data.dims)}. Regrid it first.")
 
 
-def _choose_slice(
-    data: xr.DataArray, plane: tuple[str, str], select: dict[str, str], place: str
-) -> xr.DataArray:
+def _choose_slice(data: xr.DataArray, plane: tuple[str, str], select: dict[str, str], place: str) -> xr.DataArray:
     others = [str(dimension) for dimension in data.dims if dimension not in plane]
     for dimension in set(select) - set(others):
         raise CruisemapError(f"{place} has no dimension {dimension!r}. {suggestion(dimension, others)}")

@@ -31,9 +31,7 @@ class AlignedGrid:
                 place = ~raster.transform * (east, north)
             return pd.DataFrame(
                 {
-                    name: values_at(
-                        lambda window, band=band: raster.read(band, window=window), raster.shape, *place
-                    )  # type: ignore[misc]
+                    name: values_at(lambda window, band=band: raster.read(band, window=window), raster.shape, *place)  # type: ignore[misc]
                     for band, name in enumerate(raster.descriptions, 1)
                 }
             )
@@ -70,9 +68,7 @@ class AlignedGrid:
 
 
 def is_bathymetry(name: str, layer: Layer) -> bool:
-    return (
-        bool(layer.path and re.fullmatch(BATHYMETRY, name)) if layer.bathymetry is None else layer.bathymetry
-    )
+    return bool(layer.path and re.fullmatch(BATHYMETRY, name)) if layer.bathymetry is None else layer.bathymetry
 
 
 def depth_convention(name: str, sampled: pd.Series, measured: pd.Series | None) -> tuple[int, int]:

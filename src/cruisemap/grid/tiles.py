@@ -28,9 +28,7 @@ def tiles(width: int, height: int, size: int = TILE) -> list[Window]:
     ]
 
 
-def create_raster(
-    path: Path, crs: Any, transform: Affine, width: int, height: int, bands: list[str]
-) -> DatasetWriter:
+def create_raster(path: Path, crs: Any, transform: Affine, width: int, height: int, bands: list[str]) -> DatasetWriter:
     """A working raster. Tiles that are never written take no room and read as NaN."""
     raster = rasterio.open(
         path, "w", driver="GTiff", crs=crs, transform=transform, width=width, height=height, count=len(bands),
@@ -94,7 +92,5 @@ def regular_axis(values: np.ndarray, place: str) -> tuple[float, float, np.ndarr
     step = np.ptp(distinct) / np.round(gaps / typical).sum()
     steps = (values - distinct[0]) / step
     if np.abs(steps - steps.round()).max() > 0.1:
-        raise CruisemapError(
-            f"{place} is not a regular grid. Give it in the CRS that it was made in, or as a GeoTIFF."
-        )
+        raise CruisemapError(f"{place} is not a regular grid. Give it in the CRS that it was made in, or as a GeoTIFF.")
     return float(distinct[0]), float(step), steps.round().astype(np.int64)

@@ -20,9 +20,7 @@ def read_shapes(path: Path, crs: str, centre: float) -> np.ndarray:
             raise DataSourceError
         meta, _, binary, _ = pyogrio.raw.read(path, columns=[])
     except (DataSourceError, DataLayerError):
-        raise CruisemapError(
-            f"{path.name} is not a whole shapefile, GeoJSON or GeoPackage. Export it again."
-        ) from None
+        raise CruisemapError(f"{path.name} is not a whole shapefile, GeoJSON or GeoPackage. Export it again.") from None
     if not meta["crs"]:
         raise CruisemapError(f"{path.name} states no coordinate system. Put its .prj file beside it.")
 
@@ -36,9 +34,5 @@ def read_shapes(path: Path, crs: str, centre: float) -> np.ndarray:
     parts = shapely.get_parts(shapely.from_wkb(binary))
     # A long straight edge bends in another CRS.
     return np.array(
-        [
-            shapely.transform(part.segmentize(part.length / 200 or 1), move)
-            for part in parts
-            if not part.is_empty
-        ]
+        [shapely.transform(part.segmentize(part.length / 200 or 1), move) for part in parts if not part.is_empty]
     )

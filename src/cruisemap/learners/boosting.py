@@ -16,9 +16,7 @@ def search(setup: Setup) -> list[dict[str, int]]:
 def build(setup: Setup, depth: int = 3, rounds: int = 100) -> Any:
     from sklearn import ensemble  # slow to import, and most studies never need it
 
-    return (
-        ensemble.HistGradientBoostingClassifier if setup.n_classes else ensemble.HistGradientBoostingRegressor
-    )(
+    return (ensemble.HistGradientBoostingClassifier if setup.n_classes else ensemble.HistGradientBoostingRegressor)(
         max_iter=rounds,
         max_depth=depth,
         min_samples_leaf=int(np.clip(setup.n_rows // 20, 2, 20)),

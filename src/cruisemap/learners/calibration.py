@@ -12,9 +12,7 @@ from sklearn.utils.validation import has_fit_parameter
 class Calibrated:
     """Platt scaling. `held_out` holds the calibrated out-of-fold probabilities of the training rows."""
 
-    def __init__(
-        self, model: Any, X: np.ndarray, present: np.ndarray, groups: np.ndarray, folds: np.ndarray
-    ) -> None:
+    def __init__(self, model: Any, X: np.ndarray, present: np.ndarray, groups: np.ndarray, folds: np.ndarray) -> None:
         def fit(rows: np.ndarray) -> Any:
             grouped = {"groups": groups[rows]} if has_fit_parameter(model, "groups") else {}
             return clone(model).fit(X[rows], present[rows], **grouped)

@@ -48,9 +48,7 @@ class Candidate:
         """`y` is on the fitted scale, or holds class codes."""
         alone = setup.n_classes and np.ptp(y) == 0
         estimator = DummyClassifier() if alone else self.module.build(setup, **self.settings)
-        last, key = (
-            (estimator[-1], "learn__groups") if isinstance(estimator, Pipeline) else (estimator, "groups")
-        )
+        last, key = (estimator[-1], "learn__groups") if isinstance(estimator, Pipeline) else (estimator, "groups")
         estimator.fit(X, y, **({key: groups} if has_fit_parameter(last, "groups") else {}))
         return Fitted(self, estimator, setup.n_classes)
 

@@ -45,9 +45,9 @@ class ConsensusClassifier(ClassifierMixin, BaseEstimator):
         }
         self.stackers_ = {
             "stack-glm": LogisticRegression().fit(held_out, present),
-            "stack-forest": ForestClassifier(
-                200, node_size=max(5, len(y) // 20), random_state=self.random_state
-            ).fit(held_out, present, stations),
+            "stack-forest": ForestClassifier(200, node_size=max(5, len(y) // 20), random_state=self.random_state).fit(
+                held_out, present, stations
+            ),
         }
         return self
 

@@ -27,11 +27,7 @@ def mtry_values(wanted: list[int] | dict[str, Any] | None, p: int, classify: boo
 def search(setup: Setup) -> list[dict[str, int]]:
     options = setup.options.get("forest", {})
     values = mtry_values(options.get("mtry"), len(setup.names), setup.n_classes > 0, setup.seed)
-    return [
-        {"mtry": mtry, "trees": trees}
-        for mtry in values
-        for trees in sorted(set(options.get("trees", [500])))
-    ]
+    return [{"mtry": mtry, "trees": trees} for mtry in values for trees in sorted(set(options.get("trees", [500])))]
 
 
 def build(setup: Setup, mtry: int | None = None, trees: int = 500) -> ForestClassifier | ForestRegressor:

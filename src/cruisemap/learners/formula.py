@@ -18,9 +18,7 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):
     The formula and its calibration are in the response's own units, and `y` is on `scale`.
     """
 
-    def __init__(
-        self, formula: Callable[..., np.ndarray], columns: list[int], calibration: str, scale: Scale
-    ) -> None:
+    def __init__(self, formula: Callable[..., np.ndarray], columns: list[int], calibration: str, scale: Scale) -> None:
         self.formula = formula
         self.columns = columns
         self.calibration = calibration
@@ -31,12 +29,8 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         observed = self.scale.expected(y)
-        line = LinearRegression(fit_intercept=self.calibration == "line").fit(
-            self._evaluate(X)[:, None], observed
-        )
-        self.slope_, self.intercept_ = (
-            (1.0, 0.0) if self.calibration == "none" else (line.coef_[0], line.intercept_)
-        )
+        line = LinearRegression(fit_intercept=self.calibration == "line").fit(self._evaluate(X)[:, None], observed)
+        self.slope_, self.intercept_ = (1.0, 0.0) if self.calibration == "none" else (line.coef_[0], line.intercept_)
         self.floor_ = observed.min() / 10 if self.scale.name == "log" else self.scale.floor
         return self
 

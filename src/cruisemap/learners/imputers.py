@@ -37,9 +37,7 @@ class Imputer(TransformerMixin, BaseEstimator):
         known = [column[~np.isnan(column)] for column in X.T]
         self.typical_ = np.array(
             [
-                (_commonest(values[None])[0] if j in self.categorical else np.median(values))
-                if len(values)
-                else 0.0
+                (_commonest(values[None])[0] if j in self.categorical else np.median(values)) if len(values) else 0.0
                 for j, values in enumerate(known)
             ]
         )
@@ -66,18 +64,15 @@ class Imputer(TransformerMixin, BaseEstimator):
         donors = np.where(np.isnan(self.donors_), self.typical_, self.donors_)
         spread = donors.std(axis=0)
         numbers = np.delete((X - self.typical_) / np.where(spread > 0, spread, 1), self.categorical, axis=1)
-        levels = [
-            np.where(np.isnan(X[:, [j]]), np.nan, X[:, [j]] == np.unique(donors[:, j]))
-            for j in self.categorical
-        ]
+        levels = [np.where(np.isnan(X[:, [j]]), np.nan, X[:, [j]] == np.unique(donors[:, j])) for j in self.categorical]
         return np.hstack([numbers, *levels])
 
     def _from_neighbours(self, X: np.ndarray, filled: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """scikit-learn's KNNImputer neither scales nor knows categories, so only its distance is used."""
         # Rounded, so that replicates tie exactly and are taken in the same order on any machine.
-        distances = nan_euclidean_distances(
-            self._coordinates(X), self._coordinates(self.donors_), squared=True
-        ).round(8)
+        distances = nan_euclidean_distances(self._coordinates(X), self._coordinates(self.donors_), squared=True).round(
+            8
+        )
         for j in columns:
             rows, known = (
                 np.isnan(X[:, j]) & np.isfinite(distances).any(axis=1),

@@ -27,9 +27,7 @@ def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return members @ values / np.bincount(groups)[:, None]
 
 
-def _most_probable(
-    objective: Callable[..., Any], start: np.ndarray, bounds: np.ndarray
-) -> tuple[np.ndarray, float]:
+def _most_probable(objective: Callable[..., Any], start: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, float]:
     def penalised(theta: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient = objective(theta)
         shift = (theta - start) / PRIOR_SD
@@ -70,10 +68,7 @@ class Kriging:
         self.held_out = self.mean + self.spread * left_out[groups]
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        parts = [
-            self.process.predict(X[at : at + CHUNK]).reshape(-1, len(self.mean))
-            for at in range(0, len(X), CHUNK)
-        ]
+        parts = [self.process.predict(X[at : at + CHUNK]).reshape(-1, len(self.mean)) for at in range(0, len(X), CHUNK)]
         return self.mean + self.spread * np.concatenate(parts)
 
     def standard_error(self, X: np.ndarray) -> np.ndarray:

@@ -11,6 +11,4 @@ def search(setup: Setup) -> list[dict[str, float]]:
 
 
 def build(setup: Setup, penalty: float = 1.0) -> Pipeline:
-    return setup.standardised(
-        LogisticRegression(C=1 / penalty, max_iter=2000) if setup.n_classes else Ridge(penalty)
-    )
+    return setup.standardised(LogisticRegression(C=1 / penalty, max_iter=2000) if setup.n_classes else Ridge(penalty))

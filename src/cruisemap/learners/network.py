@@ -27,9 +27,7 @@ class _Network(BaseEstimator):
     `noise` is the standard deviation of the noise on the inputs, which should be standardised.
     """
 
-    def __init__(
-        self, hidden: int = 4, noise: float = 0.05, starts: int = 5, random_state: int | None = None
-    ) -> None:
+    def __init__(self, hidden: int = 4, noise: float = 0.05, starts: int = 5, random_state: int | None = None) -> None:
         self.hidden = hidden
         self.noise = noise
         self.starts = starts
@@ -43,8 +41,7 @@ class _Network(BaseEstimator):
         self.mean_, self.spread_ = targets.mean(axis=0), targets.std() or 1.0
         standard = (targets - self.mean_) / self.spread_
         self.networks_ = [
-            self._one_start(X, standard, folds == start % (folds.max() + 1), random)
-            for start in range(self.starts)
+            self._one_start(X, standard, folds == start % (folds.max() + 1), random) for start in range(self.starts)
         ]
 
     def _one_start(self, X: np.ndarray, y: np.ndarray, held: np.ndarray, random: np.random.Generator) -> Any:
@@ -57,9 +54,7 @@ class _Network(BaseEstimator):
         best, least, waited = network, np.inf, 0
         for _ in range(MOST_CHECKS):
             error = np.mean((network.fit(noisy, y[rows]).predict(X[held]) - y[held]) ** 2)
-            best, least, waited = (
-                (copy.deepcopy(network), error, 0) if error < least else (best, least, waited + 1)
-            )
+            best, least, waited = (copy.deepcopy(network), error, 0) if error < least else (best, least, waited + 1)
             if waited == PATIENCE:
                 break
         return best

@@ -32,9 +32,7 @@ class Setup:
     def standardised(self, estimator: Any) -> Pipeline:
         """Scale the numbers and spread the categories, as a part of each fit."""
         encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
-        mixed = ColumnTransformer(
-            [("categories", encoder, list(self.categorical))], remainder=StandardScaler()
-        )
+        mixed = ColumnTransformer([("categories", encoder, list(self.categorical))], remainder=StandardScaler())
         return Pipeline([("prepare", mixed if self.categorical else StandardScaler()), ("learn", estimator)])
 
 

@@ -53,9 +53,7 @@ def descend_lanes(
         for lane in range(uint64(LANES)):
             node = lanes[lane]
             is_category = False if categorical is None else categorical[feature[node]]
-            lanes[lane] = child[node] + goes_right(
-                cells[first + lane, feature[node]], threshold[node], is_category
-            )
+            lanes[lane] = child[node] + goes_right(cells[first + lane, feature[node]], threshold[node], is_category)
             moved |= lanes[lane] ^ node
 
 
@@ -91,9 +89,7 @@ def sum_leaves(
                 while child[node] != node:
                     j = feature[node]
                     side = goes_right(low[box, j], threshold[node], categorical[j])
-                    if low[box, j] < high[box, j] and (
-                        categorical[j] or side != (high[box, j] > threshold[node])
-                    ):
+                    if low[box, j] < high[box, j] and (categorical[j] or side != (high[box, j] > threshold[node])):
                         break
                     node = child[node] + side
                 if child[node] == node:

@@ -211,9 +211,7 @@ def order_levels(rows: Array, codes: Array, y: Array, winner: float, work: Scrat
         counts[level], means[level] = 0.0, 0.0
     for row in rows:
         counts[int(codes[row])] += work.weight[row]
-        means[int(codes[row])] += work.weight[row] * (
-            (y[row] == winner) * 1.0 if len(work.totals) else y[row]
-        )
+        means[int(codes[row])] += work.weight[row] * ((y[row] == winner) * 1.0 if len(work.totals) else y[row])
     for level in range(MAX_LEVELS):
         means[level] = means[level] / counts[level] if counts[level] else np.inf
     ordered, ranks, filled = work.rows[-len(y) :], work.keys[-len(y) :], 0
@@ -327,9 +325,7 @@ def grow_tree(problem: Problem, work: Scratch, nodes: Nodes, root: int) -> int:
 
 
 @kernel
-def grow_trees(
-    problem: Problem, work: Scratch, nodes: Nodes, seeds: Array, roots: Array, in_bag: Array
-) -> int:
+def grow_trees(problem: Problem, work: Scratch, nodes: Nodes, seeds: Array, roots: Array, in_bag: Array) -> int:
     """Grow one tree per seed into `nodes`, `roots` and `in_bag`, and count the nodes."""
     free = 0
     for tree in range(len(seeds)):

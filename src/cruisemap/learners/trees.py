@@ -43,12 +43,8 @@ class Trees:
             roots += first
             child += first
             first += len(child)
-        roots, feature, threshold, child, value, gain, in_bag = map(
-            np.concatenate, zip(*batches, strict=True)
-        )
-        return cls(
-            roots, feature, threshold, child, value, gain, in_bag, problem.categorical, problem.n_classes
-        )
+        roots, feature, threshold, child, value, gain, in_bag = map(np.concatenate, zip(*batches, strict=True))
+        return cls(roots, feature, threshold, child, value, gain, in_bag, problem.categorical, problem.n_classes)
 
     @property
     def is_split(self) -> np.ndarray:

@@ -16,9 +16,7 @@ def euphotic_depth(chlorophyll: np.ndarray) -> np.ndarray:
     return np.where(deep <= 102, 568.2 * column**-0.746, deep)
 
 
-def vgpm(
-    chlorophyll: np.ndarray, temperature: np.ndarray, light: np.ndarray, day_length: np.ndarray
-) -> np.ndarray:
+def vgpm(chlorophyll: np.ndarray, temperature: np.ndarray, light: np.ndarray, day_length: np.ndarray) -> np.ndarray:
     """Production in mg C/m²/day, from mg/m³, °C, mol photons/m²/day and hours."""
     chlorophyll = np.maximum(chlorophyll, 1e-9)
     polynomial = np.polynomial.polynomial.polyval(temperature, PB_OPT)

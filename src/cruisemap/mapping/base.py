@@ -29,21 +29,14 @@ class BaseModel:
     def errors(self) -> np.ndarray:
         """Of the held-out predictions: the absolute error, or 1 for a wrong class."""
         target, y = self.question.target, self.question.y
-        return (
-            (target.decide(self.held_out) != y) * 1.0 if target.classes else np.abs(self.held_out[:, 0] - y)
-        )
+        return (target.decide(self.held_out) != y) * 1.0 if target.classes else np.abs(self.held_out[:, 0] - y)
 
     def variance(self, candidate: int, rows: np.ndarray | slice = slice(None)) -> float:
         """What undoes the bias of a log or root scale, judged on these training samples."""
-        if (
-            getattr(self.search.candidates[candidate].module, "OWN_UNITS", False)
-            or self.question.target.classes
-        ):
+        if getattr(self.search.candidates[candidate].module, "OWN_UNITS", False) or self.question.target.classes:
             return 0.0
         observed = self.question.y[~self.test][rows]
-        return self.question.target.scale.unbiasing_variance(
-            self.search.held_out[candidate, rows, 0], observed
-        )
+        return self.question.target.scale.unbiasing_variance(self.search.held_out[candidate, rows, 0], observed)
 
     def in_own_units(self, fitted: np.ndarray, candidate: int | None = None) -> np.ndarray:
         return self.question.target.scale.expected(
@@ -91,7 +84,6 @@ def fit_base(question: Question, threads: int = 1, progress: Progress | None = N
         best = [base.best_of(learner) for learner in question.settings.learners]
         leaky = cross_validate(training, [candidates[n] for n in best], rows)
         base.leaky = {
-            candidates[n].learner: base.in_own_units(predicted, n)
-            for n, predicted in zip(best, leaky, strict=True)
+            candidates[n].learner: base.in_own_units(predicted, n) for n, predicted in zip(best, leaky, strict=True)
         }
     return base

@@ -40,11 +40,7 @@ class Lesson:
     @property
     def layers(self) -> list[int]:
         """The predictors other than position."""
-        return [
-            j
-            for j, name in enumerate(self.setup.names)
-            if self.sites.places is None or name not in ("x", "y")
-        ]
+        return [j for j, name in enumerate(self.setup.names) if self.sites.places is None or name not in ("x", "y")]
 
 
 class MapCandidate(Protocol):
@@ -61,9 +57,7 @@ class ForestMap:
     def grow(self, X: np.ndarray, y: np.ndarray, lesson: Lesson, setup: Setup, **settings: Any) -> None:
         self.n_classes = setup.n_classes
         trees = max(setup.options["forest"]["trees"])
-        self.forest = (
-            forest_search.build(setup, trees=trees).set_params(**settings).fit(X, y, lesson.stations)
-        )
+        self.forest = forest_search.build(setup, trees=trees).set_params(**settings).fit(X, y, lesson.stations)
         out_of_bag = self._aligned(self.forest.trees_.mean_of(self.forest.trees_.out_of_bag(X)))
         self.held_out = np.where(np.isnan(out_of_bag), lesson.targets.mean(axis=0), out_of_bag)
 

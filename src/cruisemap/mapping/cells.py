@@ -20,9 +20,7 @@ class CellRecipe:
     def at_sea(self, layers: pd.DataFrame) -> pd.DataFrame:
         """Give bathymetry the stations' sign, and leave out the land and the cells that no layer covers."""
         oriented = {
-            name: orient(layers[name].to_numpy(), *rule)
-            for name, rule in self.orientation.items()
-            if name in layers
+            name: orient(layers[name].to_numpy(), *rule) for name, rule in self.orientation.items() if name in layers
         }
         layers = layers.assign(**oriented)
         covered = layers.drop(columns=["x", "y"]).notna().any(axis=1)
@@ -32,13 +30,9 @@ class CellRecipe:
         """The columns that a variable needs, from a table that has the columns `given`."""
         if name in given or name not in self.derive:
             return [name]
-        return [
-            source for part in self.derive[name]["names"].values() for source in self.sources(part, given)
-        ]
+        return [source for part in self.derive[name]["names"].values() for source in self.sources(part, given)]
 
-    def variables(
-        self, layers: pd.DataFrame, names: list[str], changes: dict[str, str] | None = None
-    ) -> pd.DataFrame:
+    def variables(self, layers: pd.DataFrame, names: list[str], changes: dict[str, str] | None = None) -> pd.DataFrame:
         """A scenario's `changes` are expressions of the unchanged variables."""
 
         def value(name: str, changes: dict[str, str]) -> Any:

@@ -37,17 +37,13 @@ class Chain:
     candidates: dict[str, MapCandidate] = field(default_factory=dict)
     weights: dict[str, float] = field(default_factory=dict)
     variances: dict[str, float] = field(default_factory=dict)  # for each candidate, and for "blend"
-    by_station: pd.DataFrame = field(
-        default_factory=pd.DataFrame
-    )  # held-out predictions, for downstream chains
+    by_station: pd.DataFrame = field(default_factory=pd.DataFrame)  # held-out predictions, for downstream chains
 
     @property
     def inputs(self) -> list[str]:
         """The variables that a cell must have."""
         own = [name for name in self.encoder.names if name not in self.upstream]
-        return list(
-            dict.fromkeys([*own, *(name for chain in self.upstream.values() for name in chain.inputs)])
-        )
+        return list(dict.fromkeys([*own, *(name for chain in self.upstream.values() for name in chain.inputs)]))
 
     def sites(self, cells: pd.DataFrame, stations: pd.Series | None = None) -> Sites:
         """With `stations`, an upstream map is read as it would be without each one, like any cell of the grid."""
@@ -59,11 +55,7 @@ class Chain:
                 left_out = chain.by_station.reindex(stations).to_numpy()
                 predicted = np.where(np.isnan(left_out), predicted, left_out)
             cells = cells.assign(
-                **{
-                    name: pd.Series(chain.target.value(predicted), cells.index).where(
-                        np.isfinite(predicted[:, 0])
-                    )
-                }
+                **{name: pd.Series(chain.target.value(predicted), cells.index).where(np.isfinite(predicted[:, 0]))}
             )
         return Sites(
             self.encoder(cells),
@@ -72,11 +64,7 @@ class Chain:
 
     def members(self, sites: Sites, everyone: bool = False) -> dict[str, np.ndarray]:
         """Each candidate's prediction on the fitted scale."""
-        return {
-            name: model.predict(sites)
-            for name, model in self.candidates.items()
-            if everyone or self.weights[name]
-        }
+        return {name: model.predict(sites) for name, model in self.candidates.items() if everyone or self.weights[name]}
 
     def blend(self, members: dict[str, np.ndarray]) -> np.ndarray:
         return self.target.scale.expected(self.mix(members), self.variances["blend"])
@@ -145,9 +133,7 @@ def fit_chain(lineage: Lineage, without: np.ndarray) -> tuple[Chain, Model]:
     sites = chain.sites(lineage.cells()[kept], stations)
     known = np.isfinite(sites.X).all(axis=1)
     base = imitated.argmax(axis=1) if target.classes else imitated[:, 0]
-    lesson = Lesson(
-        sites.subset(known), task.y[known], base[known], task.stations[known], question.setup(encoder, 1)
-    )
+    lesson = Lesson(sites.subset(known), task.y[known], base[known], task.stations[known], question.setup(encoder, 1))
 
     settings, on_grid = question.settings, set(question.encoder.names) == set(names) and not upstream
     if lineage.mapper == "meta":

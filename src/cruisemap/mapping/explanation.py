@@ -63,9 +63,7 @@ def tree_tables(task: Task, forest: Candidate, classes: list[str], threads: int)
     tables = {
         "importance": measures.assign(**found, significant=p_values <= importance.LEVEL),
         "minimal_depth": distribution,
-        "conditional_depth": depth.conditional_depth(
-            estimator.trees_, names, depth.root_predictors(measures)
-        ),
+        "conditional_depth": depth.conditional_depth(estimator.trees_, names, depth.root_predictors(measures)),
     }
     if classes:
         by_class = pd.DataFrame(
@@ -77,9 +75,7 @@ def tree_tables(task: Task, forest: Candidate, classes: list[str], threads: int)
     return tables
 
 
-def held_out_tables(
-    base: BaseModel, winner: Candidate, single: np.ndarray, threads: int
-) -> dict[str, pd.DataFrame]:
+def held_out_tables(base: BaseModel, winner: Candidate, single: np.ndarray, threads: int) -> dict[str, pd.DataFrame]:
     """Shuffle predictors and their correlated groups, and vary each by up to ±50%, at stations left out of the fit."""
     task = base.question.task().subset(~base.test)
     thinned = np.arange(len(task.y))[:: len(task.y) // MOST_ROWS + 1]
@@ -103,9 +99,7 @@ def held_out_tables(
             total += importance.loss_after(model.fitted.predict, X, task.targets[held], changed)
         return total
 
-    intact, *changed = np.sum(thread_map(losses, np.unique(folds), threads), axis=0) / (
-        HELD_OUT_SHUFFLES * len(task.y)
-    )
+    intact, *changed = np.sum(thread_map(losses, np.unique(folds), threads), axis=0) / (HELD_OUT_SHUFFLES * len(task.y))
     rises = np.array(changed) - intact
     shuffled = {
         "group": [" + ".join(names[g]) for g in groups],
@@ -117,12 +111,8 @@ def held_out_tables(
         "percent_rise_in_loss": 100 * rises[len(groups) :] / (intact or np.nan),
     }
     return {
-        "held_out_importance": pd.DataFrame(shuffled).sort_values(
-            "rise_in_loss", ascending=False, kind="stable"
-        ),
-        "sensitivity": pd.DataFrame(varied).sort_values(
-            "percent_rise_in_loss", ascending=False, kind="stable"
-        ),
+        "held_out_importance": pd.DataFrame(shuffled).sort_values("rise_in_loss", ascending=False, kind="stable"),
+        "sensitivity": pd.DataFrame(varied).sort_values("percent_rise_in_loss", ascending=False, kind="stable"),
     }
 
 
@@ -160,20 +150,14 @@ def dependence_tables(
     strengths.insert(0, "other", [names[j] for _, j in ordered])
     strengths.insert(0, "predictor", [names[j] for j, _ in ordered])
     strengths = strengths.sort_values("strength", ascending=False, kind="stable")
-    either_way = pd.concat(
-        [strengths, strengths.rename(columns={"predictor": "other", "other": "predictor"})]
-    )
+    either_way = pd.concat([strengths, strengths.rename(columns={"predictor": "other", "other": "predictor"})])
     tables = {
         "interactions": strengths,
-        "conditional_depth": conditional.merge(
-            either_way.astype({"predictor": str, "other": str}), how="left"
-        ),
+        "conditional_depth": conditional.merge(either_way.astype({"predictor": str, "other": str}), how="left"),
         "partial_dependence": pd.concat([surface([j], 20) for j in ranked[:CURVES]]),
     }
     if ordered:
-        tables["response_surfaces"] = pd.concat(
-            [surface(list(ordered[n]), 14) for n in strengths.index[:SURFACES]]
-        )
+        tables["response_surfaces"] = pd.concat([surface(list(ordered[n]), 14) for n in strengths.index[:SURFACES]])
     return tables
 
 
@@ -182,18 +166,14 @@ def curve_tables(base: BaseModel, some: Task) -> dict[str, pd.DataFrame]:
     search, training = base.search, base.question.task().subset(~base.test)
     training = training.subset(np.arange(len(training.y))[:: len(training.y) // (5 * MOST_ROWS) + 1])
     seen = (
-        ((predict_candidates(training, search.candidates, training.X) - training.targets) ** 2)
-        .sum(axis=2)
-        .mean(axis=1)
+        ((predict_candidates(training, search.candidates, training.X) - training.targets) ** 2).sum(axis=2).mean(axis=1)
     )
     labels = {
         "candidate": [c.label for c in search.candidates],
         "learner": [c.learner for c in search.candidates],
     }
     tables = {
-        "overfitting": pd.DataFrame(
-            labels | {"training_loss": seen, "held_out_loss": search.losses.mean(axis=1)}
-        )
+        "overfitting": pd.DataFrame(labels | {"training_loss": seen, "held_out_loss": search.losses.mean(axis=1)})
     }
     largest = {c.settings["mtry"]: c for c in search.candidates if c.learner == "forest"}
     curves = []
@@ -201,9 +181,5 @@ def curve_tables(base: BaseModel, some: Task) -> dict[str, pd.DataFrame]:
         forest = forest_search.build(some.setup, **candidate.settings).fit(some.X, some.y, some.stations)
         leaves, truth = forest.trees_.out_of_bag(some.X), some.targets[:, getattr(forest, "classes_", [0])]
         for size in np.unique(np.geomspace(min(10, len(leaves)), len(leaves), 16).round().astype(int)):
-            curves.append(
-                (mtry, size, np.nanmean(((forest.trees_.mean_of(leaves[:size]) - truth) ** 2).sum(axis=1)))
-            )
-    return tables | (
-        {"out_of_bag": pd.DataFrame(curves, columns=["mtry", "trees", "loss"])} if curves else {}
-    )
+            curves.append((mtry, size, np.nanmean(((forest.trees_.mean_of(leaves[:size]) - truth) ** 2).sum(axis=1))))
+    return tables | ({"out_of_bag": pd.DataFrame(curves, columns=["mtry", "trees", "loss"])} if curves else {})

@@ -47,9 +47,7 @@ class FittedAnalysis:
         Otherwise it gets the map model.
         """
         table = self._with_position(table)
-        station_only = set(self._sources(self.predictors, table)) - set(
-            self._sources(self.map_predictors, table)
-        )
+        station_only = set(self._sources(self.predictors, table)) - set(self._sources(self.map_predictors, table))
         model = None if station_only & set(table) else self.map
         names = self.map_predictors if model else self.predictors
         self.require(names, table.columns)
@@ -103,9 +101,7 @@ class FittedAnalysis:
         if not known.any():
             return known, {}
         filled = self.base.model.imputer.transform(X[known])
-        return known, self.uncertainty.layers(
-            filled, self.base.in_own_units(self.base.model.fitted.predict(filled))
-        )
+        return known, self.uncertainty.layers(filled, self.base.in_own_units(self.base.model.fitted.predict(filled)))
 
     def _as_frame(self, layers: Layers, rows: np.ndarray) -> pd.DataFrame:
         target = self.base.question.target
@@ -113,8 +109,6 @@ class FittedAnalysis:
             {name: values for name, values in layers.items() if values.ndim == 1} or {"prediction": []}, rows
         )
         if "probability" in layers and target.kind != "presence":
-            frame["prediction"] = frame["prediction"].map(
-                dict(zip(target.numbers, target.classes, strict=True))
-            )
+            frame["prediction"] = frame["prediction"].map(dict(zip(target.numbers, target.classes, strict=True)))
             frame[[f"probability_{name}" for name in target.classes]] = layers["probability"]
         return frame

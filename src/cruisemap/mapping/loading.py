@@ -16,9 +16,7 @@ def observed_upstream(job: Job, scope: str) -> dict[str, pd.Series]:
             observed[name] = job.data("samples", name, scope)["response"]["value"]
         else:
             labels = (
-                found.place(list(job.data("species", name, scope).parts.values()))
-                if scope == "later"
-                else found.labels
+                found.place(list(job.data("species", name, scope).parts.values())) if scope == "later" else found.labels
             )
             observed[name] = labels.astype(str)
     return observed
@@ -28,13 +26,9 @@ def load_question(job: Job) -> Question:
     scope = job.step.scope
     found = job.load("cluster_som", scope=scope)
     labels = found.labels if found else None
-    return Question.of(
-        job.name, job.settings, job.seed, job.data("samples"), labels, observed_upstream(job, scope)
-    )
+    return Question.of(job.name, job.settings, job.seed, job.data("samples"), labels, observed_upstream(job, scope))
 
 
 def load_lineage(job: Job, name: str) -> Lineage:
     mapper, upstream = job.recipe["links"][name]
-    return Lineage(
-        job.load("fit_base", name), mapper, {parent: load_lineage(job, parent) for parent in upstream}
-    )
+    return Lineage(job.load("fit_base", name), mapper, {parent: load_lineage(job, parent) for parent in upstream})

@@ -63,9 +63,7 @@ def fit_map(lineage: Lineage, threads: int = 1, progress: Progress | None = None
     scored = np.isfinite(sites.X).all(axis=1)
     mapped, cells, X = question.subset(scored), cells[scored], sites.X[scored]
     if mapped.design["station"].nunique() < FEWEST_STATIONS:
-        raise CruisemapError(
-            f"under {FEWEST_STATIONS} stations have every map predictor. Check the grid's extent."
-        )
+        raise CruisemapError(f"under {FEWEST_STATIONS} stations have every map predictor. Check the grid's extent.")
     names, base_X = ["blend", *chain.candidates, "imitated"], mapped.encoder(mapped.variables)
 
     def predict_without(held: np.ndarray) -> np.ndarray:
@@ -78,9 +76,7 @@ def fit_map(lineage: Lineage, threads: int = 1, progress: Progress | None = None
     held_out = dict(zip(names, over_folds(predict_without, folds, threads, progress), strict=True))
     on_test = predict_without(test)[0] if test.any() else held_out["blend"][:0]
     setup = mapped.setup(chain.encoder, threads)
-    uncertainty = Uncertainty(
-        chain.target, X, mapped.y, held_out["blend"], mapped.stations, folds.numbers[0], setup
-    )
+    uncertainty = Uncertainty(chain.target, X, mapped.y, held_out["blend"], mapped.stations, folds.numbers[0], setup)
     base_error = error_forest(X, base.errors[scored], mapped.stations, setup.categorical, setup.seed)
     counts, target = None, chain.target
     if target.classes:
@@ -90,8 +86,7 @@ def fit_map(lineage: Lineage, threads: int = 1, progress: Progress | None = None
             "map_model": target.decide(held_out["blend"]),
         }
         counts = pd.DataFrame(
-            {"class": target.classes}
-            | {k: np.bincount(v, minlength=len(target.classes)) for k, v in stages.items()}
+            {"class": target.classes} | {k: np.bincount(v, minlength=len(target.classes)) for k, v in stages.items()}
         )
     positions = question.design[["x", "y"]].to_numpy()
     return MapModel(chain, uncertainty, base_error, scored, folds, held_out, on_test, positions, counts)

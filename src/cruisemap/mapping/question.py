@@ -40,13 +40,10 @@ class Target:
         )
         chosen = settings.class_weights or {}
         weights = [
-            1 / max((response == c).mean(), 1e-9) if chosen == "balanced" else chosen.get(c, 1.0)
-            for c in classes
+            1 / max((response == c).mean(), 1e-9) if chosen == "balanced" else chosen.get(c, 1.0) for c in classes
         ]  # type: ignore[union-attr]
         if isinstance(chosen, dict) and (unknown := set(chosen) - set(classes)):
-            raise CruisemapError(
-                f"class_weights: there is no class {unknown.pop()!r}. The classes are {classes}."
-            )
+            raise CruisemapError(f"class_weights: there is no class {unknown.pop()!r}. The classes are {classes}.")
         return cls(settings.kind, classes=tuple(classes), weights=tuple(weights))
 
     @property
@@ -153,23 +150,17 @@ class Question:
     @cached_property
     def local_frame(self) -> LocalFrame | None:
         return (
-            LocalFrame.around(*self.design[["x", "y"]].to_numpy().T, self.notes["crs"])
-            if "x" in self.design
-            else None
+            LocalFrame.around(*self.design[["x", "y"]].to_numpy().T, self.notes["crs"]) if "x" in self.design else None
         )
 
     @cached_property
     def station_places(self) -> np.ndarray | None:
-        return self.local_frame and group_means(
-            self.local_frame(*self.design[["x", "y"]].to_numpy().T), self.stations
-        )
+        return self.local_frame and group_means(self.local_frame(*self.design[["x", "y"]].to_numpy().T), self.stations)
 
     def setup(self, encoder: Encoder, threads: int) -> Setup:
         options = self.settings.model_dump(include={"forest", "network", "consensus", "production"})
         n_classes, scale = len(self.target.classes), self.target.scale
-        return Setup(
-            encoder.names, len(self.y), n_classes, encoder.categorical, scale, options, self.seed, threads
-        )
+        return Setup(encoder.names, len(self.y), n_classes, encoder.categorical, scale, options, self.seed, threads)
 
     def task(self, threads: int = 1) -> Task:
         """For the base model."""

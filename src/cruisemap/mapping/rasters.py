@@ -61,16 +61,13 @@ class Painter:
 
             def paint_tile(tile: tuple[Window, np.ndarray]) -> np.ndarray | None:
                 window, values = tile
-                return self._paint_tile(
-                    values, names, source.transform, crs, window.row_off + top, window.col_off
-                )
+                return self._paint_tile(values, names, source.transform, crs, window.row_off + top, window.col_off)
 
             with create_raster(partial, source.crs, transform, source.width, bottom - top, bands) as raster:
                 for start in range(0, len(windows), batch := 1 if threads == 1 else 4 * threads):
                     some = windows[start : start + batch]
                     read = [
-                        (w, source.read(window=Window(w.col_off, w.row_off + top, w.width, w.height)))
-                        for w in some
+                        (w, source.read(window=Window(w.col_off, w.row_off + top, w.width, w.height))) for w in some
                     ]
                     for window, painted in zip(some, thread_map(paint_tile, read, threads), strict=True):
                         if painted is not None:
@@ -91,9 +88,7 @@ class Painter:
         rows, columns = rows[order], columns[order]
         x, y = reproject(*centres(transform, rows + top, columns + left), crs, self.cells.crs)
         sea = self.cells.at_sea(
-            pd.DataFrame(
-                dict(zip(names, values[:, rows, columns], strict=True)) | {"x": x, "y": y}, dtype=float
-            )
+            pd.DataFrame(dict(zip(names, values[:, rows, columns], strict=True)) | {"x": x, "y": y}, dtype=float)
         )
         if sea.empty:
             return None
@@ -105,17 +100,16 @@ class Painter:
         for name, (known, layer) in self.paint(sea).items():
             if name in self.products:
                 first = self.first_bands[name] - 1
-                painted[first : first + len(self.products[name].bands), rows[known], columns[known]] = (
-                    layer.reshape(len(layer), -1).T
-                )
+                painted[first : first + len(self.products[name].bands), rows[known], columns[known]] = layer.reshape(
+                    len(layer), -1
+                ).T
         return painted
 
     def _count(self, painted: np.ndarray) -> dict[str, int]:
         counts = {"sea": int(np.isfinite(painted[-1]).sum()), "mapped": int(np.isfinite(painted[0]).sum())}
         for name, first in self.first_bands.items():
             counts |= {
-                f"{name} {code}": int((painted[first - 1] == code).sum())
-                for code in self.products[name].colours
+                f"{name} {code}": int((painted[first - 1] == code).sum()) for code in self.products[name].colours
             }
         return counts
 
@@ -153,9 +147,7 @@ def map_products(model: MapModel, colours: dict[str, str], tags: dict[str, str])
         }
         if target.kind == "presence":
             products["prediction"] = Product(["probability of presence"])
-            products["presence"] = Product(
-                ["presence"], by_number, {"threshold": f"{model.uncertainty.threshold:g}"}
-            )
+            products["presence"] = Product(["presence"], by_number, {"threshold": f"{model.uncertainty.threshold:g}"})
             products["disagreement"] = Product(["standard deviation among the models"])
     else:
         bands = {
@@ -193,9 +185,7 @@ def map_painter(
             painted |= {prefix + name: (known, values) for name, values in layers.items()}
         return painted
 
-    return Painter(
-        {prefix + name: product for prefix in variants for name, product in products.items()}, paint, cells
-    )
+    return Painter({prefix + name: product for prefix in variants for name, product in products.items()}, paint, cells)
 
 
 def coverage_tables(model: MapModel, counts: Counter[str]) -> dict[str, pd.DataFrame]:

@@ -19,15 +19,9 @@ def scheme_of(question: Question) -> str:
             return "knndm"
         # With no station column and no position, every sample is its own station.
         unplaced = "x" not in design and design["station"].is_unique
-        return (
-            "time"
-            if "date" in design and (unplaced or design["station"].nunique() < FEW_PLACES)
-            else "station"
-        )
+        return "time" if "date" in design and (unplaced or design["station"].nunique() < FEW_PLACES) else "station"
     if (scheme == "block" and "x" not in design) or (scheme == "knndm" and not question.notes["footprint"]):
-        raise CruisemapError(
-            f"scheme {scheme} needs {'positions' if scheme == 'block' else 'a grid'}. Use `station`."
-        )
+        raise CruisemapError(f"scheme {scheme} needs {'positions' if scheme == 'block' else 'a grid'}. Use `station`.")
     return scheme
 
 

@@ -53,27 +53,17 @@ def sample_columns(
     table = pd.DataFrame(columns, question.response.index)
     if model:
         mapped = model.uncertainty.checked
-        columns = {
-            "map_held_out": shown(
-                target, mapped["probability"] if target.classes else model.held_out["blend"]
-            )
-        }
+        columns = {"map_held_out": shown(target, mapped["probability"] if target.classes else model.held_out["blend"])}
         columns |= {f"map_{name}": mapped[name] for name in ("error", "lower", "upper") if name in mapped}
-        table = table.join(
-            pd.DataFrame(columns | {"map_fold": model.folds.numbers[0] + 1}, table.index[model.scored])
-        )
+        table = table.join(pd.DataFrame(columns | {"map_fold": model.folds.numbers[0] + 1}, table.index[model.scored]))
     predicted = base.in_own_units(base.model.predict(question.encoder(variables)))
     return table.reindex(variables.index).assign(predicted=shown(target, predicted))
 
 
 def _losses(question: Question, predicted: np.ndarray) -> np.ndarray:
     """The mean squared error, or Brier score, at each station."""
-    truth = (
-        np.eye(len(question.target.classes))[question.y] if question.target.classes else question.y[:, None]
-    )
-    squares = ((predicted - truth) ** 2).sum(axis=1, keepdims=True) / (
-        1 + (question.target.kind == "presence")
-    )
+    truth = np.eye(len(question.target.classes))[question.y] if question.target.classes else question.y[:, None]
+    squares = ((predicted - truth) ** 2).sum(axis=1, keepdims=True) / (1 + (question.target.kind == "presence"))
     return group_means(squares, question.stations)[:, 0]
 
 
@@ -108,16 +98,11 @@ def calibration(y: np.ndarray, probabilities: np.ndarray, kind: str) -> pd.DataF
 def skill_tables(base: BaseModel, model: MapModel | None) -> dict[str, pd.DataFrame]:
     question, target, search = base.question, base.question.target, base.search
     training, winner = question.subset(~base.test), search.best()
-    own = {
-        candidate.label: base.in_own_units(search.held_out[n], n)
-        for n, candidate in enumerate(search.candidates)
-    }
+    own = {candidate.label: base.in_own_units(search.held_out[n], n) for n, candidate in enumerate(search.candidates)}
     settings = pd.DataFrame(
         [{"learner": c.learner, "chosen": n == winner} | c.settings for n, c in enumerate(search.candidates)]
     )
-    tables = {
-        "search": pd.concat([settings, compare(training, own, search.candidates[winner].label)], axis=1)
-    }
+    tables = {"search": pd.concat([settings, compare(training, own, search.candidates[winner].label)], axis=1)}
     if len(learners := question.settings.learners) > 1 or base.leaky:
         best = {name: own[search.candidates[base.best_of(name)].label] for name in learners}
         tables["learners"] = compare(training, best, search.candidates[winner].learner)
@@ -140,12 +125,10 @@ def skill_tables(base: BaseModel, model: MapModel | None) -> dict[str, pd.DataFr
     return tables
 
 
-def _class_tables(
-    target: Target, models: dict[str, tuple[np.ndarray, np.ndarray]]
-) -> dict[str, pd.DataFrame]:
-    pairs = pd.MultiIndex.from_product(
-        [target.classes] * 2, names=["predicted_class", "observed_class"]
-    ).to_frame(index=False)
+def _class_tables(target: Target, models: dict[str, tuple[np.ndarray, np.ndarray]]) -> dict[str, pd.DataFrame]:
+    pairs = pd.MultiIndex.from_product([target.classes] * 2, names=["predicted_class", "observed_class"]).to_frame(
+        index=False
+    )
     parts: dict[str, list[pd.DataFrame]] = {"confusion": [], "class_measures": [], "calibration": []}
     for name, (y, predicted) in models.items():
         matrix = metrics.confusion_matrix(y, target.decide(predicted), len(target.classes))

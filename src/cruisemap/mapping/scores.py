@@ -30,9 +30,7 @@ def point_scores(
     return scores
 
 
-def full_scores(
-    question: Question, predicted: np.ndarray, present: np.ndarray | None = None
-) -> dict[str, Any] | None:
+def full_scores(question: Question, predicted: np.ndarray, present: np.ndarray | None = None) -> dict[str, Any] | None:
     target, y = question.target, question.y
     if not len(y):
         return None
@@ -79,9 +77,7 @@ def base_metrics(base: BaseModel, uncertainty: Uncertainty) -> dict[str, Any]:
     question, test, present = base.question, base.test, uncertainty.checked.get("presence")
     training, winner = question.subset(~test), base.search.candidates[base.search.best()]
     found: dict[str, Any] = {
-        name: full_scores(
-            question.subset(rows), base.held_out[rows], None if present is None else present[rows]
-        )
+        name: full_scores(question.subset(rows), base.held_out[rows], None if present is None else present[rows])
         for name, rows in (("cv", ~test), ("test", test))
     }
     found |= _context(training, base.held_out[~test], base.folds) | {
@@ -91,9 +87,7 @@ def base_metrics(base: BaseModel, uncertainty: Uncertainty) -> dict[str, Any]:
     if base.forecast is not None:
         found["forecast"] = full_scores(question, base.in_own_units(base.forecast))
     if base.leaky:
-        found["random_rows"] = {
-            name: point_scores(question.target, training.y, p) for name, p in base.leaky.items()
-        }
+        found["random_rows"] = {name: point_scores(question.target, training.y, p) for name, p in base.leaky.items()}
     return found
 
 
@@ -104,9 +98,7 @@ def map_metrics(base: BaseModel, model: MapModel) -> dict[str, Any]:
     if target.classes:
         blend, tested = checked["probability"], sharpen(tested, model.uncertainty.power)
         present = tested[:, 1] > model.uncertainty.threshold if target.kind == "presence" else None
-    imitated = (
-        target.decide(model.held_out["imitated"]) if target.classes else model.held_out["imitated"][:, 0]
-    )
+    imitated = target.decide(model.held_out["imitated"]) if target.classes else model.held_out["imitated"][:, 0]
     found = {
         "cv": full_scores(question, blend, checked.get("presence")),
         "test": full_scores(question.subset(base.test[model.scored]), tested, present),

@@ -52,9 +52,7 @@ def principal_components(numbers: pd.DataFrame) -> dict[str, pd.DataFrame]:
     )
     shares = dict(zip(["share_1", "share_2"], pca.explained_variance_ratio_, strict=True))
     return {
-        "pca_samples": pd.DataFrame(
-            pca.transform(standard), numbers.index.rename("sample"), axes
-        ).reset_index(),
+        "pca_samples": pd.DataFrame(pca.transform(standard), numbers.index.rename("sample"), axes).reset_index(),
         "pca_variables": loadings.assign(**shares).reset_index(),
     }
 
@@ -68,10 +66,5 @@ def environment_by_class(variables: pd.DataFrame, classes: pd.Series) -> pd.Data
     )
     levels = {0.05: "q05", 0.25: "q25", 0.5: "median", 0.75: "q75", 0.95: "q95"}
     quantiles = numbers[separation.index].groupby(classes.rename("class")).quantile(list(levels))
-    table = (
-        quantiles.T.stack("class")
-        .rename(columns=levels)
-        .reindex(separation.index, level="variable")
-        .reset_index()
-    )
+    table = quantiles.T.stack("class").rename(columns=levels).reindex(separation.index, level="variable").reset_index()
     return table.assign(separation=table["variable"].map(separation))

@@ -34,26 +34,20 @@ class Uncertainty:
         local, dissimilarity = np.empty(len(y)), self.applicability.held_out
         if not target.classes:
             self.lowest = held_out.min()
-            self.local = intervals.error_forest(
-                X, np.abs(y - held_out[:, 0]), stations, setup.categorical, setup.seed
-            )
+            self.local = intervals.error_forest(X, np.abs(y - held_out[:, 0]), stations, setup.categorical, setup.seed)
             local = self.local.oob_prediction_
 
         self.checked: Layers = {}
         for held in (folds == fold for fold in np.unique(folds)):
             self._calibrate(held_out[~held], y[~held], local[~held], dissimilarity[~held], stations[~held])
             for name, values in self._layers(held_out[held], local[held], dissimilarity[held]).items():
-                self.checked.setdefault(name, np.empty((len(y), *values.shape[1:]), values.dtype))[held] = (
-                    values
-                )
+                self.checked.setdefault(name, np.empty((len(y), *values.shape[1:]), values.dtype))[held] = values
         self._calibrate(held_out, y, local, dissimilarity, stations)
 
     def _clues(self, predicted: np.ndarray, local: np.ndarray, dissimilarity: np.ndarray) -> np.ndarray:
         size = np.maximum(predicted[:, 0] - self.lowest, 0)
         # Far outside the applicable area the error is unknown, but it does not grow without bound.
-        return np.column_stack(
-            [local, size, np.minimum(dissimilarity, 3 * self.applicability.held_out.max())]
-        )
+        return np.column_stack([local, size, np.minimum(dissimilarity, 3 * self.applicability.held_out.max())])
 
     def _calibrate(
         self,
@@ -80,17 +74,13 @@ class Uncertainty:
         }
         if not self.target.classes:
             value, error = predicted[:, 0], self.size(self._clues(predicted, local, dissimilarity))
-            lower, upper = (
-                np.maximum(value + factor * error, self.target.scale.floor) for factor in self.factors
-            )
+            lower, upper = (np.maximum(value + factor * error, self.target.scale.floor) for factor in self.factors)
             return {"prediction": value, "error": error, "lower": lower, "upper": upper} | layers
         probability, decided = intervals.sharpen(predicted, self.power), self.target.decide(predicted)
         error = 1 - probability[np.arange(len(decided)), decided]
         if self.target.kind == "presence":
             layers["presence"] = probability[:, 1] > self.threshold
-        value = (
-            probability[:, 1] if self.target.kind == "presence" else np.array(self.target.numbers)[decided]
-        )
+        value = probability[:, 1] if self.target.kind == "presence" else np.array(self.target.numbers)[decided]
         return {"prediction": value, "error": error, "probability": probability} | layers
 
     def layers(self, X: np.ndarray, predicted: np.ndarray) -> Layers:

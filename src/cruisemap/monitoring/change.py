@@ -39,22 +39,17 @@ class Change:
             lesson.targets[:, int(self.target.kind == "presence") :],
         )
         early, stations = design["cruise"].isin(baseline).to_numpy()[known], lesson.stations
-        before, after = (
-            pd.DataFrame(values[rows]).groupby(stations[rows]).mean() for rows in (early, ~early)
-        )
+        before, after = (pd.DataFrame(values[rows]).groupby(stations[rows]).mean() for rows in (early, ~early))
         differences = (after - before).dropna()
         self.paired = len(differences) >= max(FEWEST_STATIONS, len(after) / 2)
         self.surfaces: list[tuple[int, Kriging]] = []
         if self.paired:
             places = pd.DataFrame(points).groupby(stations).mean().loc[differences.index].to_numpy()
-            self.surfaces = [
-                (1, Kriging(places, differences.to_numpy(), np.arange(len(places)), question.seed))
-            ]
+            self.surfaces = [(1, Kriging(places, differences.to_numpy(), np.arange(len(places)), question.seed))]
         elif min(len(before), len(after)) >= FEWEST_STATIONS:
             periods = ((-1, early), (1, ~early))
             self.surfaces = [
-                (sign, Kriging(points[rows], values[rows], stations[rows], question.seed))
-                for sign, rows in periods
+                (sign, Kriging(points[rows], values[rows], stations[rows], question.seed)) for sign, rows in periods
             ]
         self.summary = pd.DataFrame(
             [
@@ -72,9 +67,7 @@ class Change:
         if "x" in cells and is_geographic(question.notes["crs"]):
             cells = cells.assign(x=wrap_near(cells["x"].to_numpy(), question.design["x"].mean()))
         frame = question.local_frame if {"x", "y"} <= set(self.encoder.names) else None
-        return Sites(
-            self.encoder(cells), frame(cells["x"].to_numpy(), cells["y"].to_numpy()) if frame else None
-        )
+        return Sites(self.encoder(cells), frame(cells["x"].to_numpy(), cells["y"].to_numpy()) if frame else None)
 
     def painter(self, cells: CellRecipe) -> Painter:
         def paint(sea: pd.DataFrame) -> Painted:
@@ -83,9 +76,7 @@ class Change:
                 return {}
             points = self.coordinates(sites.subset(known))
             change = np.sum([sign * surface.predict(points) for sign, surface in self.surfaces], axis=0)
-            error = np.sqrt(
-                np.sum([surface.standard_error(points) ** 2 for _, surface in self.surfaces], axis=0)
-            )
+            error = np.sqrt(np.sum([surface.standard_error(points) ** 2 for _, surface in self.surfaces], axis=0))
             clear = np.abs(change).max(axis=1) > norm.isf(0.025 / change.shape[1]) * error
             amount = change[:, 0] if change.shape[1] == 1 else np.minimum(np.abs(change).sum(axis=1) / 2, 1)
             return {

@@ -32,9 +32,7 @@ def judge_associations(
     # The baseline is placed on the map as later samples are, so that both carry the same noise.
     novelty = Novelty(found, baseline, question.target.encode(found.place(species).astype(str)))
     observed = found.place(later_species).astype(str).reindex(keys)
-    samples, cruises = Judge(base, rate, novelty).judge(
-        counted.design, later["variables"].loc[keys], observed, counted
-    )
+    samples, cruises = Judge(base, rate, novelty).judge(counted.design, later["variables"].loc[keys], observed, counted)
     samples.insert(0, "observed", observed)
     samples["telling_taxa"] = novelty.telling_taxa(counted, question.target.encode(samples["expected"]))
     fresh = new_taxa(baseline, counted)

@@ -14,9 +14,7 @@ from cruisemap.monitoring.novelty import Communities, Novelty
 from cruisemap.validation.applicability import similarity
 from cruisemap.validation.intervals import ErrorSize, conformal_quantile, interval_factors
 
-ASSOCIATION_SHARE = (
-    0.25  # of the false alarms go to "another association", and the rest to "a novel community"
-)
+ASSOCIATION_SHARE = 0.25  # of the false alarms go to "another association", and the rest to "a novel community"
 FAR_OUT = -25  # MESS: a quarter of the baseline's range beyond it
 COLUMNS = [
     "expected",
@@ -51,14 +49,10 @@ class Judge:
         for regime in regimes(self.base, design, self.base.model.predict(X)):
             values = observed[regime.later]
             table, departures = (
-                self._classes(regime, values, later)
-                if question.target.classes
-                else self._values(regime, values)
+                self._classes(regime, values, later) if question.target.classes else self._values(regime, values)
             )
             judged.append(table.assign(revisited=regime.revisited))
-            usual.append(
-                pd.Series(departures).groupby(question.design["cruise"].to_numpy(str)[regime.baseline]).mean()
-            )
+            usual.append(pd.Series(departures).groupby(question.design["cruise"].to_numpy(str)[regime.baseline]).mean())
         samples = pd.concat(judged).loc[design.index].join(self._environment(X, variables))
         samples["unexpected"] = samples["reason"] != ""
         strange = samples["unexpected"] & samples["novel_environment"]
@@ -96,9 +90,7 @@ class Judge:
     def _visits(self, regime: Regime) -> int:
         """The independent cases among the regime's baseline samples."""
         return len(
-            self.base.question.design[regime.baseline].drop_duplicates(
-                ["station", "cruise"][: 1 + regime.revisited]
-            )
+            self.base.question.design[regime.baseline].drop_duplicates(["station", "cruise"][: 1 + regime.revisited])
         )
 
     def _classes(
@@ -119,9 +111,7 @@ class Judge:
                 "reason": np.where(
                     wrong, "another association than expected" if self.novelty else "an improbable class", ""
                 ),
-                "departure": np.where(
-                    observed.isna(), np.nan, 1 - regime.expected[rows, codes] * (codes >= 0)
-                ),
+                "departure": np.where(observed.isna(), np.nan, 1 - regime.expected[rows, codes] * (codes >= 0)),
             },
             observed.index,
         )
@@ -142,9 +132,7 @@ class Judge:
         categorical = list(question.encoder.categorical)
         unseen = np.isnan(X) & variables[list(question.encoder.names)].notna().to_numpy()
         similar[:, categorical] = np.where(unseen[:, categorical], -np.inf, 100)
-        novel = (applicability.dissimilarity(filled) > applicability.threshold) | (
-            similar.min(axis=1) < FAR_OUT
-        )
+        novel = (applicability.dissimilarity(filled) > applicability.threshold) | (similar.min(axis=1) < FAR_OUT)
         worst = np.where(novel, np.array(question.encoder.names)[similar.argmin(axis=1)], "")
         return pd.DataFrame({"novel_environment": novel, "most_novel_predictor": worst}, variables.index)
 

@@ -39,23 +39,17 @@ class Novelty:
     def __init__(self, found: Associations, baseline: Communities, labels: np.ndarray) -> None:
         self.found, self.baseline, self.labels = found, baseline, labels
         self.filled = fill_gaps(baseline.X)
-        self.is_species = not found.preparation.transforms[0].scale and not (baseline.counts < 0).any(
-            axis=None
-        )
+        self.is_species = not found.preparation.transforms[0].scale and not (baseline.counts < 0).any(axis=None)
 
     def scores(self, later: Communities, regime: Regime) -> tuple[np.ndarray, np.ndarray]:
         """Of the regime's later samples, and of its held-out baseline samples."""
         usual = self._signs(self.baseline, regime.baseline, regime.held_out, regime.revisited)
         signs = self._signs(later, regime.later, regime.expected, regime.revisited)
         mean, spread = usual.mean(axis=0), np.where(usual.std(axis=0) > 0, usual.std(axis=0), 1)
-        first, second = (
-            np.sqrt((np.maximum((table - mean) / spread, 0) ** 2).sum(axis=1)) for table in (signs, usual)
-        )
+        first, second = (np.sqrt((np.maximum((table - mean) / spread, 0) ** 2).sum(axis=1)) for table in (signs, usual))
         return first, second
 
-    def _signs(
-        self, asked: Communities, rows: np.ndarray, expected: np.ndarray, revisited: bool
-    ) -> np.ndarray:
+    def _signs(self, asked: Communities, rows: np.ndarray, expected: np.ndarray, revisited: bool) -> np.ndarray:
         design, X = asked.design[rows], asked.X[rows]
         signs = [self._nearest(X, design, "cruise" if revisited else "station")]
         if revisited:
@@ -70,11 +64,7 @@ class Novelty:
                 signs.append((own - mean[:, 0]) / pooled_spread(count, squares, typical))
             else:  # against the associations that the environment predicts
                 by_label = (
-                    pd.Series(usual)
-                    .groupby(self.labels)
-                    .mean()
-                    .reindex(range(expected.shape[1]))
-                    .fillna(usual.mean())
+                    pd.Series(usual).groupby(self.labels).mean().reindex(range(expected.shape[1])).fillna(usual.mean())
                 )
                 signs.append(own - expected @ by_label.to_numpy())
         return np.column_stack(signs)
@@ -89,9 +79,7 @@ class Novelty:
         )
         for at in range(0, len(X), CHUNK):
             distances = distances_to(X[at : at + CHUNK], self.filled[some], self.found.som.layers_)
-            nearest.append(
-                np.where(ours[at : at + CHUNK, None] == theirs, distances.max(), distances).min(axis=1)
-            )
+            nearest.append(np.where(ours[at : at + CHUNK, None] == theirs, distances.max(), distances).min(axis=1))
         return np.concatenate(nearest)
 
     def _drift(self, X: np.ndarray, design: pd.DataFrame) -> np.ndarray:
@@ -114,11 +102,7 @@ class Novelty:
         told = []
         for x, station, label in zip(later.X, later.design["station"], expected, strict=True):
             reference = stations == station if station in stations else self.labels == label
-            change = (
-                np.nan_to_num(x - self.filled[reference].mean(axis=0))
-                if reference.any()
-                else np.zeros(len(x))
-            )
+            change = np.nan_to_num(x - self.filled[reference].mean(axis=0)) if reference.any() else np.zeros(len(x))
             order = np.argsort(change, kind="stable")
             more, less = order[::-1][:TAXA_NAMED], order[:TAXA_NAMED]
             parts = {"more": names[more[change[more] > 0]], "less": names[less[change[less] < 0]]}

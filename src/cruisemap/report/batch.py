@@ -19,8 +19,6 @@ def summarise_batch(members: dict[str, str], skipped: dict[str, dict[str, str]])
             for model in models
             for name in headline_scores(metrics["kind"])
         }
-        rows.append(
-            {"name": response, "folder": member, "samples": metrics["samples"]} | scores | {"not_fitted": ""}
-        )
+        rows.append({"name": response, "folder": member, "samples": metrics["samples"]} | scores | {"not_fitted": ""})
     rows += [{"name": found["column"], "not_fitted": found["why"]} for found in skipped.values()]
     return pd.DataFrame(rows).sort_values("name", ignore_index=True)

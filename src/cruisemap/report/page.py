@@ -84,9 +84,7 @@ def sections_of(results: Results) -> list[dict[str, Any]]:
     sections = []
     for title, entries in SECTIONS.items():
         figures = [entry for entry in entries if results.has(f"figures/{entry.name}")]
-        tables = {
-            caption: results[name] for name, caption in TABLES.get(title, {}).items() if results.has(name)
-        }
+        tables = {caption: results[name] for name, caption in TABLES.get(title, {}).items() if results.has(name)}
         if (
             title == "Monitoring"
             and results.has("monitoring/samples")
@@ -123,9 +121,7 @@ def render_report(config: Config, order: list[str], paths: list[Path], digests: 
         verdicts=verdicts,
         score_table=score_table,
         sections_of=sections_of,
-        viewers={
-            r.name: viewer.viewer_data(r, config.samples.crs, config.figures.colormap, layers) for r in mapped
-        },
+        viewers={r.name: viewer.viewer_data(r, config.samples.crs, config.figures.colormap, layers) for r in mapped},
         library=viewer.plotting_library() if mapped else "",
         versions={"cruisemap": version("cruisemap")}
         | {name: found for name in LIBRARIES if (found := installed_versions().get(name))},

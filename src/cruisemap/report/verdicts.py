@@ -16,11 +16,7 @@ SCHEMES = {
 def number(value: Any) -> str:
     if value is None or value != value:
         return "–"
-    return (
-        (f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}")
-        if isinstance(value, float)
-        else str(value)
-    )
+    return (f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}") if isinstance(value, float) else str(value)
 
 
 def headline(results: Results) -> dict[str, Any]:
@@ -41,7 +37,9 @@ def how_good(results: Results) -> str:
         for limit, word in ((0.7, "good"), (0.4, "fair"), (0.1, "weak"), (-1e9, "hardly better than a guess"))
         if skill(results) >= limit
     )
-    opening = f"The {what} is {grade}. On {'periods' if model['scheme'] == 'time' else 'stations'} that it had not seen, it"
+    opening = (
+        f"The {what} is {grade}. On {'periods' if model['scheme'] == 'time' else 'stations'} that it had not seen, it"
+    )
     if results.kind == "continuous":
         units = results.settings.response.units if results.settings and results.settings.response else None
         text = (
@@ -49,9 +47,7 @@ def how_good(results: Results) -> str:
             f"{number(scores['mae'])}{' ' + units if units else ''}, against {number(guess['mae'])} for guessing the mean."
         )
         return text + (
-            f" Its 90% range held {model['interval']['coverage']:.0%} of those samples."
-            if "interval" in model
-            else ""
+            f" Its 90% range held {model['interval']['coverage']:.0%} of those samples." if "interval" in model else ""
         )
     low, high = scores["accuracy_interval"]
     return (
@@ -73,9 +69,7 @@ def concerns(results: Results) -> list[str]:
         if row.basin_wide_shift:
             found.append(f"Cruise {row.cruise} differs from the baseline across the whole basin.")
     if results.has("monitoring/new_taxa"):
-        found.append(
-            f"Taxa that the baseline lacks: {listing(results['monitoring/new_taxa']['taxon'].unique())}."
-        )
+        found.append(f"Taxa that the baseline lacks: {listing(results['monitoring/new_taxa']['taxon'].unique())}.")
     if results.has("continuity") and len(changed := results["continuity"].query("change != 'same'")):
         found.append(
             "Since the baseline: "
@@ -100,19 +94,13 @@ def concerns(results: Results) -> list[str]:
             f"{listing(map(results.class_name, lost))} occur in the samples but nowhere on the map. `class_weights: balanced` favours rare classes."
         )
     if rare := [
-        results.class_name(name)
-        for name, own in model["cv"].get("classes", {}).items()
-        if not own["assessable"]
+        results.class_name(name) for name, own in model["cv"].get("classes", {}).items() if not own["assessable"]
     ]:
         found.append(f"{listing(rare)} occur at one station or none, so they cannot be assessed.")
     if (p_value := model.get("autocorrelation", {}).get("p_value")) and p_value < 0.01:
-        found.append(
-            "Neighbouring stations have similar errors, so a regional cause is missing from the predictors."
-        )
+        found.append("Neighbouring stations have similar errors, so a regional cause is missing from the predictors.")
     if suspect := int((results["samples"]["suspect"].astype(str) == "True").sum()):
-        found.append(
-            f"{suspect} sample(s) are far from their held-out prediction: see `suspect` in samples.csv."
-        )
+        found.append(f"{suspect} sample(s) are far from their held-out prediction: see `suspect` in samples.csv.")
     return found + (_association_concerns(results) if results.kind == "association" else [])
 
 

@@ -221,9 +221,7 @@ class Analysis(Section):
     som: Som = Som()
     clusters: Literal["auto"] | Annotated[int, Field(ge=2, le=30)] = "auto"
     """The number of associations (step 12)."""
-    linkage: Literal[
-        "ward.D2", "ward.D", "single", "complete", "average", "mcquitty", "median", "centroid"
-    ] = "ward.D2"
+    linkage: Literal["ward.D2", "ward.D", "single", "complete", "average", "mcquitty", "median", "centroid"] = "ward.D2"
     """For clustering the codebook (step 10)."""
     cluster_on: Literal["codebook", "samples"] = "codebook"
     """`samples` clusters the table itself, and keeps the SOM for figures."""

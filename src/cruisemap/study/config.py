@@ -78,9 +78,7 @@ class Config(Section):
         for name, analysis in self.analyses.items():
             for table in [source.table for source in (analysis.response, *analysis.species) if source]:
                 if table not in tables:
-                    raise ValueError(
-                        f"analyses.{name}: there is no table {table!r}. {suggestion(table, tables)}"
-                    )
+                    raise ValueError(f"analyses.{name}: there is no table {table!r}. {suggestion(table, tables)}")
             if analysis.scenarios and not self.grid:
                 raise ValueError(f"analyses.{name}: scenarios need a grid")
             if analysis.validation.scheme == "time" and (self.grid or not self.samples.date):
@@ -113,6 +111,4 @@ def _ordered(section: str, needs: dict[str, list[str]]) -> list[str]:
     try:
         return list(TopologicalSorter(needs).static_order())
     except CycleError as cycle:
-        raise ValueError(
-            f"{section}: {' → '.join(cycle.args[1])} is a cycle. Remove one of these links."
-        ) from None
+        raise ValueError(f"{section}: {' → '.join(cycle.args[1])} is a cycle. Remove one of these links.") from None

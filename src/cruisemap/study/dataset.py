@@ -43,9 +43,7 @@ class Dataset:
     def load(cls, path: Path | str) -> "Dataset":
         frame, notes = read_frame(path)
         parts = {
-            name: frame.loc[:, frame.columns.str.startswith(f"{name}:")].rename(
-                columns=lambda c: c.partition(":")[2]
-            )
+            name: frame.loc[:, frame.columns.str.startswith(f"{name}:")].rename(columns=lambda c: c.partition(":")[2])
             for name in notes.pop("parts")
         }
         return cls(parts, notes)

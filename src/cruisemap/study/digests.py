@@ -37,12 +37,7 @@ def file_digest(folder: Path, name: str) -> str:
     """SHA-256. A large file's is remembered by its change time, which no copy or unzip can set back."""
     path = folder / name
     status = path.stat()
-    memo = (
-        folder
-        / ".snakemake"
-        / "digests"
-        / digest([name, status.st_size, status.st_mtime_ns, status.st_ctime_ns])
-    )
+    memo = folder / ".snakemake" / "digests" / digest([name, status.st_size, status.st_mtime_ns, status.st_ctime_ns])
     if status.st_size > REMEMBER_ABOVE and memo.exists() and len(known := memo.read_text()) == 64:
         return known
     with path.open("rb") as file:
@@ -57,9 +52,7 @@ def file_digest(folder: Path, name: str) -> str:
 @cache
 def installed_versions() -> dict[str, str]:
     """Read from folder names, which is many times faster than importlib.metadata."""
-    names = (
-        info.stem.partition("-") for entry in reversed(sys.path) for info in Path(entry).glob("*.dist-info")
-    )
+    names = (info.stem.partition("-") for entry in reversed(sys.path) for info in Path(entry).glob("*.dist-info"))
     return {name.lower(): version for name, _, version in names}
 
 
@@ -67,9 +60,7 @@ def installed_versions() -> dict[str, str]:
 def _source(path: Path) -> tuple[str, set[str]]:
     """A file's digest, and the modules that it may import."""
     text, imported = path.read_text(encoding="utf-8"), set()
-    for module, names in re.findall(
-        r"^\s*(?:from|import) ([\w.]+)(?: import (\([^)]*\)|.*))?", text, re.MULTILINE
-    ):
+    for module, names in re.findall(r"^\s*(?:from|import) ([\w.]+)(?: import (\([^)]*\)|.*))?", text, re.MULTILINE):
         imported |= {module, *(f"{module}.{name}" for name in re.findall(r"\w+", names))}
     return hashlib.sha256(text.encode()).hexdigest(), imported
 
@@ -77,8 +68,7 @@ def _source(path: Path) -> tuple[str, set[str]]:
 @cache
 def _modules() -> dict[str, Path]:
     return {
-        ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path
-        for path in PACKAGE.glob("*/*.py")
+        ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path for path in PACKAGE.glob("*/*.py")
     } | {f"cruisemap.{path.stem}": path for path in PACKAGE.glob("*.py")}
 
 

@@ -68,16 +68,12 @@ def _replace_in_text(table: pd.DataFrame, pattern: str, replacement: str) -> pd.
 def write_table(path: Path, table: pd.DataFrame) -> None:
     """A spreadsheet runs a cell that starts like a formula, so such text gets a leading apostrophe."""
     with replacing(path) as partial:
-        _replace_in_text(table, f"^(?={FORMULA_START})", "'").to_csv(
-            partial, index=False, float_format="%.12g"
-        )
+        _replace_in_text(table, f"^(?={FORMULA_START})", "'").to_csv(partial, index=False, float_format="%.12g")
 
 
 def read_table(path: Path, text: tuple[str, ...] = ()) -> pd.DataFrame:
     """Read back a table of results."""
-    table = pd.read_csv(
-        path, dtype=dict.fromkeys(TEXT_COLUMNS + text, str), keep_default_na=False, na_values=[""]
-    )
+    table = pd.read_csv(path, dtype=dict.fromkeys(TEXT_COLUMNS + text, str), keep_default_na=False, na_values=[""])
     return _replace_in_text(table, f"^'(?={FORMULA_START})", "")
 
 

@@ -77,9 +77,7 @@ class Job:
             cause = f"{self.title} failed: {type(error).__name__}: {error}\nThe log is {self.log}"
         print(cause, file=sys.stderr)
         try:
-            self._record(
-                cause if isinstance(error, CruisemapError) else "".join(traceback.format_exception(error))
-            )
+            self._record(cause if isinstance(error, CruisemapError) else "".join(traceback.format_exception(error)))
             FAILURES.mkdir(exist_ok=True)
             (FAILURES / str(self.log).replace("/", ".")).write_text(cause, encoding="utf-8")
             if self.has_receipt:
@@ -110,9 +108,7 @@ class Job:
         return self.recipe["seed"]
 
     def data(self, part: str, analysis: str | None = None, scope: str | None = None) -> Dataset:
-        return Dataset.load(
-            DATA / self.recipe["data"][f"{analysis or self.name}:{scope or self.step.scope}/{part}"]
-        )
+        return Dataset.load(DATA / self.recipe["data"][f"{analysis or self.name}:{scope or self.step.scope}/{part}"])
 
     def load(self, rule: str, analysis: str | None = None, scope: str = "all") -> Any:
         """What an earlier job kept, or None if this job does not depend on it."""
@@ -122,18 +118,12 @@ class Job:
         with step.cache.open("rb") as file:
             if file.readline() != cache_version():
                 step.receipt.unlink()
-                raise CruisemapError(
-                    f"{step.cache} is from another version. Run again, and it will be rebuilt."
-                )
+                raise CruisemapError(f"{step.cache} is from another version. Run again, and it will be rebuilt.")
             return pickle.load(file)
 
     def inherited(self) -> list[Path]:
         """The files of the jobs that this one needs."""
-        return [
-            Path(name)
-            for need in self.recipe["needs"]
-            for name in json.loads(Path(need).read_bytes())["files"]
-        ]
+        return [Path(name) for need in self.recipe["needs"] for name in json.loads(Path(need).read_bytes())["files"]]
 
     def claim(self, path: Path) -> Path:
         """Announce a file before it is written."""

@@ -29,9 +29,7 @@ class TextLoader(yaml.SafeLoader):
         node, seen = super().compose_mapping_node(anchor), set()
         for key, _ in node.value:
             if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(
-                    problem=f"{key.value!r} is given twice", problem_mark=key.start_mark
-                )
+                raise yaml.MarkedYAMLError(problem=f"{key.value!r} is given twice", problem_mark=key.start_mark)
             seen.add(str(key.value))
         return node
 
@@ -39,9 +37,7 @@ class TextLoader(yaml.SafeLoader):
 def read_settings(folder: Path) -> dict[str, Any]:
     path = folder / CONFIG
     if not path.is_file():
-        raise CruisemapError(
-            f"{path} does not exist. Name a study's folder, or make one with `cruisemap init`."
-        )
+        raise CruisemapError(f"{path} does not exist. Name a study's folder, or make one with `cruisemap init`.")
     if path.stat().st_size > MAX_CONFIG_BYTES:
         raise CruisemapError(f"{CONFIG} is larger than the limit of 1 MB. Is it the right file?")
     try:
@@ -66,12 +62,8 @@ def validate(settings: dict[str, Any]) -> Config:
         problems: dict[str, list[str]] = {}
         for error in invalid.errors():
             # pydantic adds the names of a union's branches to the place.
-            keys = [
-                str(key) for key in error["loc"] if not re.search(r"\[|^constrained-|^MtrySearch$", str(key))
-            ]
-            message = (
-                error["msg"].removeprefix("Value error, ").replace("Field required", "this key is required")
-            )
+            keys = [str(key) for key in error["loc"] if not re.search(r"\[|^constrained-|^MtrySearch$", str(key))]
+            message = error["msg"].removeprefix("Value error, ").replace("Field required", "this key is required")
             if error["type"] not in ("value_error", "missing"):
                 given = error["input"]
                 message += f", not {given!r:.60}" if isinstance(given, str | None) else ""
@@ -101,9 +93,7 @@ class Study:
             else:
                 matches = glob.glob(pattern, root_dir=self.folder, recursive=True)  # noqa: PTH207 (may be absolute)
                 # Office keeps a ~$ lock file beside an open workbook.
-                found += [
-                    m for m in matches if (self.folder / m).is_file() and not Path(m).name.startswith("~$")
-                ]
+                found += [m for m in matches if (self.folder / m).is_file() and not Path(m).name.startswith("~$")]
         return sorted(set(found))
 
     def named_files(self) -> dict[str, list[str]]:
@@ -119,9 +109,7 @@ class Study:
             single[f"tables.{name}.synonyms"] = table.synonyms
             single[f"tables.{name}.lookup"] = table.lookup.path if table.lookup else None
         tables = {f"tables.{name}": table.path for name, table in config.tables.items()}
-        return (
-            {"samples": config.samples.path} | tables | {key: [path] for key, path in single.items() if path}
-        )
+        return {"samples": config.samples.path} | tables | {key: [path] for key, path in single.items() if path}
 
     def _missing_files(self) -> list[str]:
         problems = []
@@ -134,14 +122,9 @@ class Study:
                     hint = suggestion(path.name, beside) if beside else "Paths start from the study's folder."
                     problems.append(f"{CONFIG}: {key}: there is no file {pattern!r}. {hint}")
                 elif len(files) > MAX_FILES:
-                    problems.append(
-                        f"{CONFIG}: {key}: more than {MAX_FILES:,} files match. Merge them by cruise."
-                    )
+                    problems.append(f"{CONFIG}: {key}: more than {MAX_FILES:,} files match. Merge them by cruise.")
                 elif any(
-                    (self.folder / f).resolve().is_relative_to((self.folder / "results").resolve())
-                    for f in files
+                    (self.folder / f).resolve().is_relative_to((self.folder / "results").resolve()) for f in files
                 ):
-                    problems.append(
-                        f"{CONFIG}: {key}: {pattern!r} is under results/, which runs overwrite. Move it."
-                    )
+                    problems.append(f"{CONFIG}: {key}: {pattern!r} is under results/, which runs overwrite. Move it.")
         return problems

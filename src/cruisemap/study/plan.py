@@ -82,9 +82,7 @@ class Plan:
     def threads(self) -> int:
         """Analyses side by side use cores better than threads within one, so those that can run together share them."""
         config = self.study.config
-        together = sum(
-            MOST_THREADS if a.is_batch else not config.upstream(name) for name, a in config.analyses.items()
-        )
+        together = sum(MOST_THREADS if a.is_batch else not config.upstream(name) for name, a in config.analyses.items())
         return max(1, min((self.cores or 1) // max(together, 1), MOST_THREADS))
 
     def memory(self, base: int, per_sample: float = 0.0) -> ByJob:
@@ -128,9 +126,7 @@ class Plan:
             Step("assemble_survey"),
             *[Step("align_grid")] * bool(self.study.config.grid),
         ]
-        for intent in set(WORK.glob("*/*/**/*.files")) - {
-            receipts.intent_of(step.receipt) for step in wanted
-        }:
+        for intent in set(WORK.glob("*/*/**/*.files")) - {receipts.intent_of(step.receipt) for step in wanted}:
             receipts.withdraw_with_dependents(intent.with_suffix(".json"))
         kept = {*map(Path, current["relies_on"]), *map(Path, self.sheets(None))}
         for path in {*DATA.glob("*"), *SHEETS.glob("*"), *RESULTS.rglob(".partial-*")} - kept:
@@ -138,7 +134,5 @@ class Plan:
         for folder, _, _ in os.walk(RESULTS, topdown=False):
             with suppress(OSError):
                 Path(folder).rmdir()
-        if (
-            success and "CRUISEMAP_RUN" not in os.environ
-        ):  # the command tells them itself, even with nothing to do
+        if success and "CRUISEMAP_RUN" not in os.environ:  # the command tells them itself, even with nothing to do
             print(summarise(self.study))

@@ -17,9 +17,7 @@ def read_receipt(path: Path) -> dict[str, Any] | None:
 
 def all_receipts(folder: Path = Path()) -> dict[Path, dict[str, Any]]:
     """By their paths within the study."""
-    found = {
-        path.relative_to(folder): read_receipt(path) for path in (folder / WORK).glob("*/*/**/[!.]*.json")
-    }
+    found = {path.relative_to(folder): read_receipt(path) for path in (folder / WORK).glob("*/*/**/[!.]*.json")}
     return {path: receipt for path, receipt in found.items() if receipt}
 
 

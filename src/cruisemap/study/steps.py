@@ -59,19 +59,13 @@ class Inputs:
             siblings = sorted((self.study.folder / name).parent.iterdir())
             stem = (self.study.folder / name).stem
             return digest(
-                [
-                    file_digest(path.parent, path.name)
-                    for path in siblings
-                    if path.stem == stem and path.is_file()
-                ]
+                [file_digest(path.parent, path.name) for path in siblings if path.stem == stem and path.is_file()]
             )
         return self.digests[name]
 
     @cached_property
     def digests(self) -> dict[str, str]:
-        names = {
-            name for patterns in self.study.named_files().values() for name in self.study.files(patterns)
-        }
+        names = {name for patterns in self.study.named_files().values() for name in self.study.files(patterns)}
         return {name: file_digest(self.study.folder, name) for name in sorted(names)}
 
     @cached_property
@@ -79,9 +73,7 @@ class Inputs:
         """By table, then by a key that changes with the file's content, how it is read, and the code."""
         return {
             table: {
-                digest(
-                    [source.model_dump(), self.digests[source.path], code_digest("read_table")]
-                ): source.model_dump()
+                digest([source.model_dump(), self.digests[source.path], code_digest("read_table")]): source.model_dump()
                 for source in sources
             }
             for table, sources in table_sources(self.study).items()
@@ -131,22 +123,16 @@ class Steps:
     def all(self) -> dict[Step, Work]:
         """Each job after those that it needs."""
         config, jobs = self.inputs.study.config, {}
-        names = sorted(
-            self.manifest["analyses"], key=lambda name: len(config.ancestors(name.partition("/")[0]))
-        )
+        names = sorted(self.manifest["analyses"], key=lambda name: len(config.ancestors(name.partition("/")[0])))
         for name in names:
             jobs |= self._of_analysis(name)
         for batch in (name for name, analysis in config.analyses.items() if analysis.is_batch):
             members = {
-                n: found["column"]
-                for n, found in self.manifest["analyses"].items()
-                if n.startswith(f"{batch}/")
+                n: found["column"] for n, found in self.manifest["analyses"].items() if n.startswith(f"{batch}/")
             }
             skipped = {n: found for n, found in self.manifest["skipped"].items() if n.startswith(f"{batch}/")}
             scores = [Step("write_scores", member) for member in members]
-            jobs[Step("summarise_batch", batch)] = Work(
-                scores, extra={"members": members, "skipped": skipped}
-            )
+            jobs[Step("summarise_batch", batch)] = Work(scores, extra={"members": members, "skipped": skipped})
         jobs[Step("describe_survey")] = Work(data=[("survey", "all/variables")])
         jobs[Step("draw_figures")] = Work([Step("describe_survey"), *self._grid], extra=self._look("survey"))
         everything = {
@@ -173,9 +159,7 @@ class Steps:
             config.upstream(entry),
             config.ancestors(entry),
         )
-        clustered = [
-            n for n in (name, *upstream) if config.analyses[n.partition("/")[0]].kind == "association"
-        ]
+        clustered = [n for n in (name, *upstream) if config.analyses[n.partition("/")[0]].kind == "association"]
 
         def question(scope: str) -> Work:
             labels = [Step("cluster_som", n, scope) for n in clustered]
@@ -185,27 +169,20 @@ class Steps:
         for scope in ["baseline", "all"] if config.monitoring else ["all"]:
             if name in clustered:
                 jobs[Step("train_som", name, scope)] = Work(data=[(name, f"{scope}/species")])
-                numbers = (
-                    [Step("cluster_som", name, "baseline")] if config.monitoring and scope == "all" else []
-                )
+                numbers = [Step("cluster_som", name, "baseline")] if config.monitoring and scope == "all" else []
                 data = [(name, f"{scope}/order"), (name, f"{scope}/species")]
-                jobs[Step("cluster_som", name, scope)] = Work(
-                    [Step("train_som", name, scope), *numbers], data
-                )
+                jobs[Step("cluster_som", name, scope)] = Work([Step("train_som", name, scope), *numbers], data)
             jobs[Step("fit_base", name, scope)] = question(scope)
 
         base, mapped = Step("fit_base", name), [Step("fit_map", name)] if self.manifest["grid"] else []
         cells = {"cells": self._cell_recipe()}
         if mapped:
             entries = {n: n.partition("/")[0] for n in (name, *ancestors)}
-            links = {
-                n: [config.analyses[entry].mapper, config.upstream(entry)] for n, entry in entries.items()
-            }
+            links = {n: [config.analyses[entry].mapper, config.upstream(entry)] for n, entry in entries.items()}
             jobs[mapped[0]] = Work([Step("fit_base", n) for n in links], extra={"links": links})
             strips = {Step("predict_strip", name, f"rows-{rows[0]}"): rows for rows in self._strips()}
             jobs |= {
-                strip: Work([*mapped, *self._grid], extra=cells | {"rows": rows})
-                for strip, rows in strips.items()
+                strip: Work([*mapped, *self._grid], extra=cells | {"rows": rows}) for strip, rows in strips.items()
             }
             jobs[Step("write_maps", name)] = Work(
                 [*mapped, *self._grid, *strips], extra=cells | {"simulated": config.simulated}
@@ -223,9 +200,7 @@ class Steps:
         if config.monitoring:
             rate = {"upstream": upstream, **config.monitoring.model_dump()}
             data = [(name, "all/everything"), *((n, "later/samples") for n in upstream if n not in clustered)]
-            data += [(n, "later/species") for n in clustered] + [(name, "baseline/species")] * (
-                name in clustered
-            )
+            data += [(n, "later/species") for n in clustered] + [(name, "baseline/species")] * (name in clustered)
             needs = [
                 Step("fit_base", name, "baseline"),
                 *(Step("cluster_som", n, "baseline") for n in clustered),
@@ -235,11 +210,7 @@ class Steps:
                 jobs[Step("map_change", name)] = Work(
                     [base, *self._grid], extra=cells | {"baseline": config.monitoring.baseline}
                 )
-        drawn = [
-            step
-            for step in jobs
-            if step.scope == "all" and step.rule not in ("train_som", "fit_base", "fit_map")
-        ]
+        drawn = [step for step in jobs if step.scope == "all" and step.rule not in ("train_som", "fit_base", "fit_map")]
         jobs[Step("draw_figures", name)] = Work([*drawn, *self._grid], extra=self._look(name))
         return jobs
 
@@ -247,11 +218,7 @@ class Steps:
         """None for a grid that one job can predict and write."""
         (height, width), most = self.manifest["grid"]["shape"], self.inputs.study.config.cells_per_job
         rows = max(1, most // (width * STRIP_ROWS)) * STRIP_ROWS
-        return (
-            [[top, min(top + rows, height)] for top in range(0, height, rows)]
-            if height * width > most
-            else []
-        )
+        return [[top, min(top + rows, height)] for top in range(0, height, rows)] if height * width > most else []
 
     def _cell_recipe(self) -> dict[str, Any]:
         config, grid = self.inputs.study.config, self.manifest["grid"] or {}
@@ -264,11 +231,7 @@ class Steps:
         }
 
     def _columns(self) -> dict[str, Any]:
-        return {
-            "position": self.inputs.study.config.samples.model_dump(
-                include={"x", "y", "units", "west_positive"}
-            )
-        }
+        return {"position": self.inputs.study.config.samples.model_dump(include={"x", "y", "units", "west_positive"})}
 
     def _look(self, name: str) -> dict[str, Any]:
         config = self.inputs.study.config

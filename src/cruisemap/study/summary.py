@@ -17,9 +17,7 @@ def _told(scores: dict[str, Any] | None, kind: str) -> str:
     if not scores:
         return "-"
     values = ((name, scores["cv"][name]) for name in headline_scores(kind))
-    return ", ".join(
-        f"{name} {'undefined' if value is None else format(value, '.3g')}" for name, value in values
-    )
+    return ", ".join(f"{name} {'undefined' if value is None else format(value, '.3g')}" for name, value in values)
 
 
 def summarise(study: Study) -> str:
@@ -32,10 +30,6 @@ def summarise(study: Study) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["Scores on held-out stations" + " (simulated data)" * study.config.simulated] if rows[1:] else []
     lines += ["  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in rows if lines]
-    lines += [
-        f"Batch:   {path}"
-        for name in study.config.analyses
-        if (path := results / name / "summary.csv").exists()
-    ]
+    lines += [f"Batch:   {path}" for name in study.config.analyses if (path := results / name / "summary.csv").exists()]
     lines.append(f"Results: {results}/")
     return "\n".join(lines + [f"Report:  {path}" for path in [results / "report.html"] if path.exists()])

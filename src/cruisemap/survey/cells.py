@@ -56,9 +56,7 @@ def read_parquet(path: Path, place: str) -> Cells:
         table = table.drop_columns([name for name in table.column_names if name.startswith("__index_level_")])
         columns = [column.cast(pa.string()).fill_null("") for column in table.columns]
     except (pa.ArrowException, OSError) as error:
-        raise CruisemapError(
-            f"{place} is not a whole, flat Parquet table ({error}). Export it again."
-        ) from None
+        raise CruisemapError(f"{place} is not a whole, flat Parquet table ({error}). Export it again.") from None
     return Cells(place, table.column_names, columns, np.arange(len(table)) + 1)
 
 
@@ -141,9 +139,7 @@ def _read_below_header(
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(text if text.endswith(b"\n") else text + b"\n"),
-            pyarrow.csv.ReadOptions(
-                use_threads=False, block_size=1 << 24, skip_rows=top + 1, column_names=names
-            ),
+            pyarrow.csv.ReadOptions(use_threads=False, block_size=1 << 24, skip_rows=top + 1, column_names=names),
             pyarrow.csv.ParseOptions(
                 delimiter=separator,
                 newlines_in_values=True,

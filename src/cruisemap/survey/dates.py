@@ -13,9 +13,7 @@ def parse_dates(texts: pd.Series, dialect: Dialect) -> pd.Series:
     """The calendar day of each cell, as it was written: times and time zones are left out."""
     filled = texts[~declared_missing(texts, dialect)]
     days = filled.str.replace(TIME + "$", "", regex=True)
-    year_first = (
-        days.str.extract(r"^(\d{4})[-/.]?(\d{2}|\d(?=\D))[-/.]?(\d{2}|(?<=\D)\d)$").dropna().astype(int)
-    )
+    year_first = days.str.extract(r"^(\d{4})[-/.]?(\d{2}|\d(?=\D))[-/.]?(\d{2}|(?<=\D)\d)$").dropna().astype(int)
     year_last = days.str.extract(r"^(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d{2})$").dropna().astype(int)
     serial = days[days.str.fullmatch(r"\d{5}(?:\.\d+)?")].astype(float)
     worded = days[days.str.contains("[A-Za-z]{3}") & days.str.contains(r"\d+\D+\d+")]
@@ -39,9 +37,7 @@ def _assemble(year: pd.Series, month: pd.Series, day: pd.Series) -> pd.Series:
 
 def _year_last(parts: pd.DataFrame, texts: pd.Series, dialect: Dialect) -> pd.Series:
     first, second, year = parts[0], parts[1], parts[2]
-    order = dialect.dates or (
-        "day-first" if (first > 12).any() else "month-first" if (second > 12).any() else None
-    )
+    order = dialect.dates or ("day-first" if (first > 12).any() else "month-first" if (second > 12).any() else None)
     if order is None and (first != second).any():
         raise BadCell(
             texts[(first != second).idxmax()],

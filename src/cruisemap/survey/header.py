@@ -35,9 +35,7 @@ def is_units_row(row: list[str], below: Rows, keys: list[int]) -> bool:
     def is_number(cell: str) -> bool:
         return bool(re.fullmatch(NUMBER_LIKE, cell.strip()))
 
-    numeric = [
-        j for j in range(len(row)) if j not in keys and any(is_number(r[j]) for r in below if j < len(r))
-    ]
+    numeric = [j for j in range(len(row)) if j not in keys and any(is_number(r[j]) for r in below if j < len(r))]
     texts = {row[j].strip() for j in numeric} - MISSING - {"1"}  # 1 is the unit of a pure number
     if not texts or any(is_number(text) or re.search(r"\d\s*[°º:']", text) for text in texts):
         return False

@@ -36,9 +36,7 @@ def join_tables(config: Config, sheets: dict[str, list[Sheet]], findings: Findin
     for name in roles.values():
         if name not in known:
             columns = [column for table in tables.values() for column in table]
-            findings.errors.append(
-                f"{sheets['samples'][0].place} has no column {name!r}. {suggestion(name, columns)}"
-            )
+            findings.errors.append(f"{sheets['samples'][0].place} has no column {name!r}. {suggestion(name, columns)}")
     findings.stop_on_errors()
     labels = [name for name in known if name not in (roles.get("x"), roles.get("y"), roles.get("date"))]
     tables["samples"] = samples.frame.drop(columns=known.columns, errors="ignore").join(known[labels])
@@ -56,20 +54,18 @@ def _by_table(name: str, table: Stack) -> dict[tuple[str, str], str]:
 
 def _stack_samples(config: Config, sheets: dict[str, list[Sheet]]) -> tuple[Stack, pd.DataFrame]:
     settings, files = config.samples, sheets["samples"]
-    long_files = {
-        sheet.place for name, table in config.tables.items() if table.names for sheet in sheets[name]
-    }
+    long_files = {sheet.place for name, table in config.tables.items() if table.names for sheet in sheets[name]}
     parts = []
     for sheet in files:
         if not settings.id:
             prefix = f"{sheet.place}:" if len(files) > 1 else ""
-            numbers = pd.Categorical([f"{prefix}{n + 1:0{len(str(len(sheet.frame)))}}" for n in range(len(sheet.frame))])
+            numbers = pd.Categorical(
+                [f"{prefix}{n + 1:0{len(str(len(sheet.frame)))}}" for n in range(len(sheet.frame))]
+            )
             sheet = Sheet(**vars(sheet) | {"frame": sheet.frame.assign(**{ROW: numbers})})
         may_repeat = settings.repeated or sheet.place in long_files
         remedy = "Give each sample its own id, add a column to `samples.id`, or for a long file set `samples.repeated: true`."
-        parts.append(
-            stacking.per_key(sheet, settings.id or [ROW], list(sheet.frame), None if may_repeat else remedy)
-        )
+        parts.append(stacking.per_key(sheet, settings.id or [ROW], list(sheet.frame), None if may_repeat else remedy))
         refuse_beyond("samples", sum(len(part.frame) for part in parts), sheet.place)
     samples = stacking.stack(parts)
     samples.frame = samples.frame.sort_index()
@@ -127,9 +123,7 @@ def _join_table(
     listed = keys.isin(stacked.frame.index)
     stacked.frame = stacked.frame.reindex(keys).set_axis(known.index)
     if wanted := [column for column in roles.values() if column not in known and column in files[0].frame]:
-        labels = stacking.stack(
-            [stacking.per_key(s, on, [c for c in wanted if c in s.frame], None) for s in files]
-        )
+        labels = stacking.stack([stacking.per_key(s, on, [c for c in wanted if c in s.frame], None) for s in files])
         labels.frame = labels.frame.reindex(keys).set_axis(known.index)
         _take_roles(known, labels, roles)
     if table.names and not listed.all():
@@ -150,9 +144,7 @@ def _stack_files(
             findings.note(name, f"{sum(repeats):,} repeated keys were merged by their {table.duplicates}")
     else:
         remedy = "Keep one row for it, or for a long table set `names` and `values`."
-        parts = tuple(
-            stacking.per_key(s, on, [c for c in s.frame if c not in reserved], remedy) for s in files
-        )
+        parts = tuple(stacking.per_key(s, on, [c for c in s.frame if c not in reserved], remedy) for s in files)
         for part in parts if table.blank == "zero" else ():
             part.frame = part.frame.fillna(dict.fromkeys(part.frame.select_dtypes("number"), 0.0))
     stacked = stacking.stack(list(parts), fill, match_case=is_species or bool(table.names))
@@ -162,9 +154,7 @@ def _stack_files(
         else stacked.frame
     )
     if absent is None:
-        listed = [
-            {fold(c) for c in (part.frame.dropna(axis=1) if table.names else part.frame)} for part in parts
-        ]
+        listed = [{fold(c) for c in (part.frame.dropna(axis=1) if table.names else part.frame)} for part in parts]
         if lacking := [c for c in chosen if not all(fold(c) in names for names in listed)]:
             raise CruisemapError(
                 f"tables.{name}: some samples or files have no {listing(lacking)}. "
@@ -183,9 +173,7 @@ def _stack_files(
 def _refuse_strangers(name: str, stacked: Stack, keys: pd.Series, table: Table, findings: Findings) -> None:
     strangers = stacked.places[~stacked.places.index.isin(keys)]
     if len(strangers) and table.unmatched:
-        findings.warn(
-            name, f"{len(strangers)} ids belong to no sample and were left out: {listing(strangers.index)}"
-        )
+        findings.warn(name, f"{len(strangers)} ids belong to no sample and were left out: {listing(strangers.index)}")
     elif len(strangers):
         hint = suggestion(strangers.index[0], keys[~keys.isin(stacked.places.index)].dropna().iloc[:2000])
         raise CruisemapError(
@@ -195,9 +183,7 @@ def _refuse_strangers(name: str, stacked: Stack, keys: pd.Series, table: Table, 
         )
 
 
-def _fill_unlisted(
-    name: str, frame: pd.DataFrame, listed: pd.Series, cruises: pd.Series, table: Table
-) -> pd.Series:
+def _fill_unlisted(name: str, frame: pd.DataFrame, listed: pd.Series, cruises: pd.Series, table: Table) -> pd.Series:
     """Give zeros to the samples that had no animals, and say which they are."""
     unlisted = ~listed & cruises.isin(cruises[listed])
     if unlisted.any() and table.unlisted is None:

@@ -13,7 +13,9 @@ MISSING = {"", "NA", "na", "NaN", "nan", "NAN", "N/A", "n/a", "#N/A", "null", "N
 SENTINELS = (-999.0, -9999.0, -99999.0, -999.9, -9999.9, -999.99)
 NUMBER_LIKE = r"<.+|[(>~≤]?\s*[-+−]?[.,]?\d[\d.,\s]*(?:[eE][-+]?\d+)?[)%-]?(?:\s[^\d]*)?"
 GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:{group}\d{{3}})+(?:{decimal}\d*)?"
-SURE_DECIMAL = r"(?:<\s*)?[-+]?(?:\d*{d}(?:\d{{1,2}}|\d{{4,}}|\d+[eE].*)|(?:0?|\d{{4,}}){d}\d+|\d+(?:[{g} ]\d{{3}})+{d}\d+)"
+SURE_DECIMAL = (
+    r"(?:<\s*)?[-+]?(?:\d*{d}(?:\d{{1,2}}|\d{{4,}}|\d+[eE].*)|(?:0?|\d{{4,}}){d}\d+|\d+(?:[{g} ]\d{{3}})+{d}\d+)"
+)
 
 
 class BadCell(CruisemapError):
@@ -88,9 +90,9 @@ def _below_detection(texts: pd.Series, limits: np.ndarray, column: str, dialect:
 
 
 def numeric_codes(dialect: Dialect) -> np.ndarray:
-    return pd.to_numeric(
-        pd.Series([code.replace(",", ".") for code in dialect.missing]), errors="coerce"
-    ).to_numpy(float)
+    return pd.to_numeric(pd.Series([code.replace(",", ".") for code in dialect.missing]), errors="coerce").to_numpy(
+        float
+    )
 
 
 def _refuse(texts: pd.Series, bad: Any, problem: str) -> None:

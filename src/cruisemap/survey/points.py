@@ -16,9 +16,7 @@ def read_points(folder: Path, layers: dict[str, Layer]) -> dict[str, pd.DataFram
     points, sheets = {}, {}
     for name, layer in layers.items():
         if layer.is_points:
-            source = Source(
-                path=str(layer.path), dialect=dialect_of(layer), roles=Roles(x=layer.x, y=layer.y)
-            )
+            source = Source(path=str(layer.path), dialect=dialect_of(layer), roles=Roles(x=layer.x, y=layer.y))
             if (key := source.model_dump_json()) not in sheets:
                 sheets[key] = read_sheet(folder, source)
             sheet = sheets[key]

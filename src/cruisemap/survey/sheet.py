@@ -35,16 +35,12 @@ class Sheet:
     faults: dict[str, str] = field(default_factory=dict)  # by column, and raised only if the column is used
     units: dict[str, str] = field(default_factory=dict)
     censored: dict[str, list[int]] = field(default_factory=dict)  # rows below a detection limit
-    after_gap: list[str] = field(
-        default_factory=list
-    )  # columns beyond an empty one, where PRIMER has factors
+    after_gap: list[str] = field(default_factory=list)  # columns beyond an empty one, where PRIMER has factors
 
     def column(self, name: str) -> pd.Series:
         found = [column for column in self.frame if fold(column) == fold(name)]
         if not found:
-            raise CruisemapError(
-                f"{self.place} has no column {name!r}. {suggestion(name, self.frame.columns)}"
-            )
+            raise CruisemapError(f"{self.place} has no column {name!r}. {suggestion(name, self.frame.columns)}")
         if found[0] in self.faults:
             raise CruisemapError(self.faults[found[0]])
         return self.frame[found[0]]
@@ -86,14 +82,8 @@ def _name_columns(cells: Cells, dialect: Dialect, roles: Roles) -> list[str]:
     first: dict[str, int] = {}
     for j, name in enumerate(names):
         if name and first.setdefault(name, j) != j:
-            letters = [
-                f"{workbooks.column_letters(k)}{cells.rows[0] - 1}"
-                for k in (first[name], j)
-                if len(cells.rows)
-            ]
-            raise CruisemapError(
-                f"{cells.place}: the header has {name!r} twice ({' and '.join(letters)}). Rename one."
-            )
+            letters = [f"{workbooks.column_letters(k)}{cells.rows[0] - 1}" for k in (first[name], j) if len(cells.rows)]
+            raise CruisemapError(f"{cells.place}: the header has {name!r} twice ({' and '.join(letters)}). Rename one.")
     return names
 
 
@@ -107,15 +97,11 @@ def _drop_other_rows(cells: Cells, names: list[str], roles: Roles) -> dict[str, 
             break
     kept = np.delete(np.arange(len(cells.rows)), blank)
     ends = np.concatenate([kept[:20], kept[-1:]])
-    texts = (
-        column.slice(0, ends[:20].max(initial=0) + 1).take(ends[:-1]).to_pylist() for column in cells.columns
-    )
+    texts = (column.slice(0, ends[:20].max(initial=0) + 1).take(ends[:-1]).to_pylist() for column in cells.columns)
     top, units = [list(row) for row in zip(*texts, strict=True)], {}
     keys = [j for j, name in enumerate(names) if name in roles.keys]
     if len(top) > 1 and is_units_row(top[0], top[1:], keys):
-        units = {
-            name: unit.strip(" []()") for name, unit in zip(names, top[0], strict=True) if unit.strip(" -")
-        }
+        units = {name: unit.strip(" []()") for name, unit in zip(names, top[0], strict=True) if unit.strip(" -")}
         kept = kept[1:]
     if not len(kept):
         raise CruisemapError(f"{cells.place} has a header and no rows. Export it again.")
@@ -126,9 +112,7 @@ def _drop_other_rows(cells: Cells, names: list[str], roles: Roles) -> dict[str, 
             "sum",
             "grand total",
         ):
-            raise CruisemapError(
-                f"{cells.place}, row {cells.rows[kept[-1]]}: {last!r} is a row of totals. Delete it."
-            )
+            raise CruisemapError(f"{cells.place}, row {cells.rows[kept[-1]]}: {last!r} is a row of totals. Delete it.")
     if len(kept) < len(cells.rows):
         cells.columns, cells.rows = [column.take(kept) for column in cells.columns], cells.rows[kept]
     return units
@@ -139,11 +123,7 @@ def _plain_numbers(column: pa.ChunkedArray) -> np.ndarray | None:
     try:
         column.slice(0, 1).filter(pc.not_equal(column.slice(0, 1), "")).cast(pa.float64())
         blank = pc.is_in(column, pa.array(numbers.MISSING))
-        return (
-            (pc.if_else(blank, None, column) if pc.any(blank).as_py() else column)
-            .cast(pa.float64())
-            .to_numpy()
-        )
+        return (pc.if_else(blank, None, column) if pc.any(blank).as_py() else column).cast(pa.float64()).to_numpy()
     except pa.ArrowInvalid:
         return None
 
@@ -167,9 +147,7 @@ def _file_decimal(cells: Cells, measured: list[int], plain: dict[int, Any], dial
     marks: set[str] = set()
     for j in measured:
         if "." not in marks or plain[j] is None:
-            marks |= numbers.decimal_marks(
-                numbers.normalise(pd.Series(cells.columns[j][:100_000].unique(), dtype=str))
-            )
+            marks |= numbers.decimal_marks(numbers.normalise(pd.Series(cells.columns[j][:100_000].unique(), dtype=str)))
     return marks.pop() if len(marks) == 1 else None
 
 
@@ -188,16 +166,12 @@ def _type_columns(sheet: Sheet, cells: Cells, names: list[str], dialect: Dialect
             if empty or j == 0:  # a first column with no name holds row numbers
                 continue
             name = f"column {workbooks.column_letters(j)}"
-            sheet.faults[name] = (
-                f"{cells.place}: {name} has values and no name. Name it, or list it under `drop`."
-            )
+            sheet.faults[name] = f"{cells.place}: {name} has values and no name. Name it, or list it under `drop`."
         if gap:
             sheet.after_gap.append(name)
         try:
             values = plain.get(j) if trust_points else None
-            values = (
-                _read_column(sheet, cells, j, name, decimal, dialect, roles) if values is None else values
-            )
+            values = _read_column(sheet, cells, j, name, decimal, dialect, roles) if values is None else values
             typed[name] = _mask_codes(values, codes, column, dialect) if values.dtype == float else values
         except BadCell as bad:
             row = cells.rows[(numbers.normalise(pd.Series(column, dtype=str)) == bad.text).argmax()]
@@ -234,12 +208,8 @@ def _read_column(
     return values[codes]
 
 
-def _refuse_dated_ids(
-    cells: Cells, j: int, raw: pd.Series, codes: np.ndarray, name: str, roles: Roles
-) -> None:
-    dated = raw.str.fullmatch(
-        DATE_LIKE_ID + r"|\d{4}-\d\d-\d\d(?:T00:00:00)?" * (j in cells.dated)
-    ).to_numpy()
+def _refuse_dated_ids(cells: Cells, j: int, raw: pd.Series, codes: np.ndarray, name: str, roles: Roles) -> None:
+    dated = raw.str.fullmatch(DATE_LIKE_ID + r"|\d{4}-\d\d-\d\d(?:T00:00:00)?" * (j in cells.dated)).to_numpy()
     if name != roles.cruise and dated.any() and not dated.all():
         first = dated[codes].argmax()
         raise CruisemapError(
@@ -248,9 +218,7 @@ def _refuse_dated_ids(
         )
 
 
-def _mask_codes(
-    values: np.ndarray, declared: np.ndarray, column: pa.ChunkedArray, dialect: Dialect
-) -> np.ndarray:
+def _mask_codes(values: np.ndarray, declared: np.ndarray, column: pa.ChunkedArray, dialect: Dialect) -> np.ndarray:
     if len(declared):
         values = np.where(np.isin(values, declared), np.nan, values)
     suspect = np.flatnonzero((values <= max(numbers.SENTINELS)) | (values == np.inf))

@@ -30,9 +30,7 @@ def row_keys(sheet: Sheet, columns: list[str]) -> tuple[np.ndarray, pd.Index, np
     combined = np.zeros(len(sheet.frame), np.int64)
     for part in parts:
         if part.isna().any():
-            raise CruisemapError(
-                f"{sheet.place}, row {part.isna().idxmax()}: {part.name!r} is blank. Fill it in."
-            )
+            raise CruisemapError(f"{sheet.place}, row {part.isna().idxmax()}: {part.name!r} is blank. Fill it in.")
         combined = pd.factorize(combined * len(part.cat.categories) + part.cat.codes.to_numpy())[0]
     first = np.flatnonzero(np.diff(np.maximum.accumulate(combined), prepend=-1))
     # Escaped, so that the ids (a|b, c) and (a, b|c) stay apart.
@@ -65,9 +63,7 @@ def per_key(sheet: Sheet, columns: list[str], names: list[str], repeats: str | N
                     f"{keys[codes[differs.argmax()]]!r}. Correct it, or add a column to `samples.id`."
                 )
     frame = frame.astype(dict.fromkeys(frame.select_dtypes("category"), str)).set_axis(keys)
-    return Stack(
-        frame, pd.Series([f"{sheet.place}, row {row}" for row in rows[first]], keys), faults, sheet.units
-    )
+    return Stack(frame, pd.Series([f"{sheet.place}, row {row}" for row in rows[first]], keys), faults, sheet.units)
 
 
 def stack(parts: list[Stack], fill: float = np.nan, match_case: bool = False) -> Stack:
@@ -75,9 +71,7 @@ def stack(parts: list[Stack], fill: float = np.nan, match_case: bool = False) ->
     places = pd.concat([part.places for part in parts])
     if places.index.has_duplicates:
         key = places.index[places.index.duplicated()][0]
-        raise CruisemapError(
-            f"{key!r} is in two files: {' and '.join(places[key].iloc[:2])}. Keep it in one."
-        )
+        raise CruisemapError(f"{key!r} is in two files: {' and '.join(places[key].iloc[:2])}. Keep it in one.")
     spelling: dict[str, str] = {}
     frames, faults, units = [], {}, {}
     for part in parts:
@@ -103,8 +97,7 @@ def stack(parts: list[Stack], fill: float = np.nan, match_case: bool = False) ->
                 "Correct it, or list the column under `categorical`."
             )
     filled = [
-        frame.reindex(columns=[c for c in columns if c not in texts or c in frame], fill_value=fill)
-        for frame in frames
+        frame.reindex(columns=[c for c in columns if c not in texts or c in frame], fill_value=fill) for frame in frames
     ]
     return Stack(pd.concat(filled)[columns].astype(dict.fromkeys(texts, str)), places, faults, units)
 
@@ -181,9 +174,7 @@ def merge_synonyms(frame: pd.DataFrame, synonyms: Sheet) -> pd.DataFrame:
     pairs = pd.DataFrame({name: synonyms.column(name).astype(str) for name in ("name", "accepted")}).dropna()
     pairs = pairs[pairs["name"] != pairs["accepted"]].drop_duplicates()
     if (twice := pairs["name"].duplicated()).any():
-        raise CruisemapError(
-            f"{synonyms.place}: {listing(pairs['name'][twice])} has two accepted names. Keep one."
-        )
+        raise CruisemapError(f"{synonyms.place}: {listing(pairs['name'][twice])} has two accepted names. Keep one.")
     if (chained := pairs["accepted"].isin(pairs["name"])).any():
         raise CruisemapError(
             f"{synonyms.place}: {listing(pairs['accepted'][chained])} is both accepted and a synonym. Give the final name."
@@ -200,7 +191,5 @@ def choose_columns(frame: pd.DataFrame, table: Table, place: str) -> pd.DataFram
             raise CruisemapError(f"{place} has no column {name!r}. {suggestion(name, frame.columns)}")
         return found
 
-    kept, dropped = (
-        {found for name in names for found in matching(name)} for names in (table.columns, table.drop)
-    )
+    kept, dropped = ({found for name in names for found in matching(name)} for names in (table.columns, table.drop))
     return frame[[name for name in frame if name not in dropped and (name in kept or not kept)]]

@@ -24,9 +24,7 @@ def check_crs(crs: str, key: str) -> None:
     try:
         CRS(crs)
     except CRSError:
-        raise CruisemapError(
-            f"{key}: {crs!r} is not a known coordinate system. Write it like EPSG:32631."
-        ) from None
+        raise CruisemapError(f"{key}: {crs!r} is not a known coordinate system. Write it like EPSG:32631.") from None
 
 
 def check_design(survey: Survey) -> Survey:
@@ -48,11 +46,7 @@ def check_design(survey: Survey) -> Survey:
             f"The sample {design.index[first]!r} is at x {x[first]:g}, y {y[first]:g}, which is impossible in "
             f"{settings.crs}. Are x and y swapped? For projected coordinates set `samples.crs`."
         )
-    return (
-        replace(survey, design=design.assign(x=continuous_longitude(x)))
-        if is_geographic(settings.crs)
-        else survey
-    )
+    return replace(survey, design=design.assign(x=continuous_longitude(x))) if is_geographic(settings.crs) else survey
 
 
 def group_by_position(places: np.ndarray) -> tuple[np.ndarray, float]:
@@ -93,7 +87,10 @@ def assign_stations(design: pd.DataFrame, settings: Samples, findings: Findings)
         stations, how = keys, "one for each sample, as there is no station column and no position"
         if "date" in design:
             how += ". As a time series, they are held out in blocks of time"
-    findings.note("stations", f"{stations.nunique():,} {'independent ' * ('date' not in design or len(design.columns) > 1)}stations, {how}")
+    findings.note(
+        "stations",
+        f"{stations.nunique():,} {'independent ' * ('date' not in design or len(design.columns) > 1)}stations, {how}",
+    )
     return design.assign(station=pd.Series(stations, dtype=str))[
         ["station", *design.columns.drop("station", errors="ignore")]
     ]

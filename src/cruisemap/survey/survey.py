@@ -45,9 +45,7 @@ class Survey:
         """The tables and columns that a name could mean. Copies of one column count once."""
         found = self._owners.get(fold(name), [])
         if len({table for table, _ in found}) < len(found):  # names that differ in case alone
-            found = [
-                (table, column) for table, column in found if name in (column, f"{table}.{column}")
-            ] or found
+            found = [(table, column) for table, column in found if name in (column, f"{table}.{column}")] or found
         columns = [self.tables[table][column] for table, column in found]
         return found[:1] if all(column.equals(columns[0]) for column in columns) else found
 
@@ -63,9 +61,7 @@ class Survey:
         """The column of that name, if a table has one."""
         found = self.owners(name)
         if len(found) > 1:
-            raise CruisemapError(
-                f"{name!r} is ambiguous. Write one of {listing(f'{t}.{c}' for t, c in found)}."
-            )
+            raise CruisemapError(f"{name!r} is ambiguous. Write one of {listing(f'{t}.{c}' for t, c in found)}.")
         return self.column(*found[0]) if found else None
 
     def canonical(self, name: str) -> str:
@@ -91,9 +87,7 @@ class Survey:
         if name in self.layers:
             layer = self.layers[name]
             if measured is not None and measured.dtype == "str" and layer.dtype != "str":
-                raise CruisemapError(
-                    f"{name!r} is a category in the tables. Set `categories: true` on its layer."
-                )
+                raise CruisemapError(f"{name!r} is a category in the tables. Set `categories: true` on its layer.")
             if measured is not None and layer.dtype == "str" and measured.dtype != "str":
                 measured = codes_as_text(measured)
             # A constant is a setting for the map, and no estimate of what a sample lacks.
@@ -109,9 +103,7 @@ class Survey:
             *self.tables,
             *(c for t in self.tables.values() for c in t),
         ]
-        raise CruisemapError(
-            f"there is no column, table, layer or analysis {name!r}. {suggestion(name, known)}"
-        )
+        raise CruisemapError(f"there is no column, table, layer or analysis {name!r}. {suggestion(name, known)}")
 
     def spelled(self, expression: str) -> dict[str, Any]:
         """An expression with the one spelling of each of its names, for use in the grid's cells."""

@@ -48,12 +48,8 @@ def _refuse_huge(path: Path, place: str) -> None:
         refuse_beyond("bytes of unpacked workbook", unpacked, place, "Save the sheet as CSV.")
         for name in archive.namelist():
             if "worksheets/" in name or name == "content.xml":
-                extent = (_excel_extent if "worksheets/" in name else _opendocument_extent)(
-                    archive.read(name)
-                )
-                refuse_beyond(
-                    "workbook cells", extent, place, "Clear stray far cells, or save the sheet as CSV."
-                )
+                extent = (_excel_extent if "worksheets/" in name else _opendocument_extent)(archive.read(name))
+                refuse_beyond("workbook cells", extent, place, "Clear stray far cells, or save the sheet as CSV.")
 
 
 def _text(cell: Any, decimal: str) -> str:
@@ -92,7 +88,5 @@ def read_workbook(path: Path, place: str, wanted: Collection[str], dialect: Dial
     rows = [[_text(cell, dialect.decimal or ".") for cell in row] for row in values]
     cells = Cells.from_rows(f"{place}, sheet {name!r}", rows, wanted, dialect.transpose)
     for number in [] if dialect.transpose else cells.rows[::-1]:
-        cells.dated |= {
-            j: number for j, cell in enumerate(values[number - 1]) if isinstance(cell, datetime.date)
-        }
+        cells.dated |= {j: number for j, cell in enumerate(values[number - 1]) if isinstance(cell, datetime.date)}
     return cells

@@ -13,9 +13,7 @@ MOST_PAIRED = 2000  # rows that the mean distance is taken over
 def _nearest(points: np.ndarray, others: np.ndarray) -> np.ndarray:
     # A tree of points stops paying in many dimensions.
     return (
-        KDTree(others).query(points)[0]
-        if points.shape[1] <= 10
-        else pairwise_distances_argmin_min(points, others)[1]
+        KDTree(others).query(points)[0] if points.shape[1] <= 10 else pairwise_distances_argmin_min(points, others)[1]
     )
 
 
@@ -25,14 +23,10 @@ class Applicability:
     `held_out` is each training row's index against the other folds, and gives the threshold.
     """
 
-    def __init__(
-        self, X: np.ndarray, weights: np.ndarray, folds: np.ndarray, categorical: Sequence[int] = ()
-    ) -> None:
+    def __init__(self, X: np.ndarray, weights: np.ndarray, folds: np.ndarray, categorical: Sequence[int] = ()) -> None:
         self.levels = {j: np.unique(X[:, j]) for j in categorical}
         weights = np.maximum(weights, 0) if (weights > 0).any() else np.ones(len(weights))
-        weights = np.repeat(
-            weights, [len(self.levels[j]) if j in self.levels else 1 for j in range(X.shape[1])]
-        )
+        weights = np.repeat(weights, [len(self.levels[j]) if j in self.levels else 1 for j in range(X.shape[1])])
         spread_out = self._spread(X)
         deviations = spread_out.std(axis=0, ddof=1)
         self.centre, self.factors = (
@@ -51,10 +45,7 @@ class Applicability:
         if not self.levels:
             return X
         return (
-            np.hstack(
-                [X[:, [j]] == self.levels[j] if j in self.levels else X[:, [j]] for j in range(X.shape[1])]
-            )
-            * 1.0
+            np.hstack([X[:, [j]] == self.levels[j] if j in self.levels else X[:, [j]] for j in range(X.shape[1])]) * 1.0
         )
 
     def coordinates(self, X: np.ndarray) -> np.ndarray:

@@ -43,18 +43,14 @@ def stratified_folds(strata: np.ndarray, count: int, random: np.random.Generator
     return folds
 
 
-def block_folds(
-    places: np.ndarray, count: int, side_km: float | None, random: np.random.Generator
-) -> np.ndarray:
+def block_folds(places: np.ndarray, count: int, side_km: float | None, random: np.random.Generator) -> np.ndarray:
     """Squares of a randomly shifted lattice, each given to the fold that is smallest so far."""
     spans = np.ptp(places[:, :2], axis=0)
     side = side_km or max(np.sqrt(spans.prod() / (5 * count)), spans.max() / (5 * count)) or 1.0
     corners = np.floor(places[:, :2] / side + random.random(2))
     _, blocks, sizes = np.unique(corners, axis=0, return_inverse=True, return_counts=True)
     if len(sizes) < count:
-        raise CruisemapError(
-            f"blocks of {side:.3g} km give {len(sizes)} blocks for {count} folds. Lower `block_km`."
-        )
+        raise CruisemapError(f"blocks of {side:.3g} km give {len(sizes)} blocks for {count} folds. Lower `block_km`.")
     folds, filled = np.empty(len(sizes), int), np.zeros(count)
     for block in random.permutation(len(sizes)):
         folds[block] = filled.argmin()
@@ -66,8 +62,4 @@ def time_blocks(dates: np.ndarray, least: int) -> np.ndarray:
     """Calendar years, or if there are fewer than `least`, that many runs of consecutive days."""
     years = np.unique(dates.astype("datetime64[Y]"), return_inverse=True)[1]
     days = np.unique(dates, return_inverse=True)[1]
-    return (
-        years
-        if years.max() + 1 >= least
-        else np.unique(days * least // (days.max() + 1), return_inverse=True)[1]
-    )
+    return years if years.max() + 1 >= least else np.unique(days * least // (days.max() + 1), return_inverse=True)[1]

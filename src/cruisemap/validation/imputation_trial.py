@@ -9,9 +9,7 @@ SHARES = (0.01, 0.05, 0.1)
 MOST_COLUMNS = 60
 
 
-def compare_imputers(
-    X: np.ndarray, stations: np.ndarray, categorical: tuple[int, ...], seed: int
-) -> pd.DataFrame:
+def compare_imputers(X: np.ndarray, stations: np.ndarray, categorical: tuple[int, ...], seed: int) -> pd.DataFrame:
     """Hide known values, and score how each method restores them.
 
     A value is hidden at all of a station's samples together, or its replicates would give it away.

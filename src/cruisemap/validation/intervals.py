@@ -20,9 +20,7 @@ def error_forest(
 ) -> ForestRegressor:
     """Where errors are large. Its leaves are wide, since the size of a single error is mostly chance."""
     node_size = max(5, round(len(X) / len(np.unique(stations)) ** 0.5 * 1.5))
-    forest = ForestRegressor(
-        200, node_size=node_size, categorical=categorical, oob_score=True, random_state=seed
-    )
+    forest = ForestRegressor(200, node_size=node_size, categorical=categorical, oob_score=True, random_state=seed)
     return forest.fit(X, errors, stations)
 
 
@@ -38,9 +36,9 @@ class ErrorSize:
 
         def deviance(weights: np.ndarray) -> tuple[float, np.ndarray]:  # of a Laplace distribution
             expected = design @ weights
-            return np.mean(np.log(expected) + sizes / expected), (
-                1 / expected - sizes / expected**2
-            ) @ design / len(sizes)
+            return np.mean(np.log(expected) + sizes / expected), (1 / expected - sizes / expected**2) @ design / len(
+                sizes
+            )
 
         bounds = [(0.02, None)] + [(0, None)] * clues.shape[1]
         start = np.full(design.shape[1], 1 / design.shape[1])

@@ -28,9 +28,7 @@ def regression_scores(y: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
         "mape": 100 * np.abs(_ratio(errors, y)).mean(),
         "bias": errors.mean(),
         "r2": 1 - _ratio(errors @ errors, total),
-        "squared_correlation": _ratio(
-            (centred @ fitted) ** 2, total * (fitted @ fitted) * (np.ptp(predicted) > 0)
-        ),
+        "squared_correlation": _ratio((centred @ fitted) ** 2, total * (fitted @ fitted) * (np.ptp(predicted) > 0)),
     }
 
 
@@ -101,9 +99,9 @@ def best_threshold(y: np.ndarray, probability: np.ndarray) -> float:
     absences, presences = (np.sort(probability[y == label]) for label in (0, 1))
     if not len(absences) or not len(presences):
         return 0.5
-    tss = np.searchsorted(absences, cuts, "right") / len(absences) - np.searchsorted(
-        presences, cuts, "right"
-    ) / len(presences)
+    tss = np.searchsorted(absences, cuts, "right") / len(absences) - np.searchsorted(presences, cuts, "right") / len(
+        presences
+    )
     return float(np.median(cuts[tss >= tss.max() - 1e-12]))
 
 

@@ -62,13 +62,9 @@ def predict_candidates(train: Task, candidates: list[Candidate], X: np.ndarray) 
     """Candidates × rows × columns. Those that differ only in a staged setting share one fit."""
     imputer = train.imputer()
     seen, unseen, predictions = imputer.transform(train.X), imputer.transform(X), []
-    for _, family in groupby(
-        candidates, lambda c: (c.learner, {k: v for k, v in c.settings.items() if k != c.staged})
-    ):
+    for _, family in groupby(candidates, lambda c: (c.learner, {k: v for k, v in c.settings.items() if k != c.staged})):
         siblings = list(family)
-        predictions += (
-            siblings[-1].fit(seen, train.y, train.stations, train.setup).predict_siblings(unseen, siblings)
-        )
+        predictions += siblings[-1].fit(seen, train.y, train.stations, train.setup).predict_siblings(unseen, siblings)
     return np.array(predictions)
 
 

@@ -1,0 +1,112 @@
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import QUICK, noise_survey, question_of
+
+from cruisemap.community.associations import find_associations
+from cruisemap.community.ensemble import Preparation, train_maps
+from cruisemap.example.basin import Basin
+from cruisemap.mapping.base import fit_base
+from cruisemap.mapping.cells import CellRecipe
+from cruisemap.mapping.chain import Lineage
+from cruisemap.mapping.map_model import fit_map
+from cruisemap.mapping.next_stations import suggest_stations
+from cruisemap.monitoring.change import Change
+from cruisemap.monitoring.cruises import judge_associations, judge_response
+from cruisemap.study.dataset import Dataset
+
+pytestmark = pytest.mark.slow
+LAYER = {"table": "fauna", "transform": "log1p", "scale": False, "distance": "bray-curtis", "weight": 1}
+
+
+def cruises(numbers):
+    samples, environment, fauna = (
+        pd.concat(part) for part in zip(*map(Basin(replicates=1, predictors=5, taxa=60).cruise, numbers), strict=True)
+    )
+    samples = (
+        samples.set_index("sample")
+        .rename(columns={"lon": "x", "lat": "y"})
+        .assign(cruise=lambda t: t["year"].astype(str).to_numpy())
+    )
+    parts = {
+        "design": samples[["station", "cruise", "x", "y"]],
+        "variables": samples[["x", "y", "depth"]].join(environment.set_index("sample")),
+        "response": samples["biomass"].to_frame("value"),
+        "ids": samples[[]],
+    }
+    return Dataset(parts, {}), fauna.pivot_table("density", "sample", "taxon", fill_value=0).loc[samples.index]
+
+
+@pytest.mark.parametrize(("baseline", "rate"), [(1, 0.1), (4, 0.05), (4, 0.2)])
+def test_unchanged_cruises_are_flagged_at_the_rate_that_was_set(baseline, rate):
+    (early, _), (later, _) = cruises(range(baseline)), cruises(range(10, 20))
+    base = fit_base(
+        question_of(
+            early["design"],
+            early["variables"],
+            early["response"]["value"],
+            response={"column": "y", "scale": "log"},
+            **QUICK,
+        )
+    )
+    tables = judge_response(base, later, rate)
+    # One cruise cannot show how much a station's own history helps, so its ranges err on the wide side.
+    assert rate * (0.2 if baseline == 1 else 0.6) < tables["samples"]["unexpected"].mean() < 1.4 * rate
+    assert tables["cruises"]["basin_wide_shift"].mean() <= 0.2 and tables["samples"]["revisited"].all() == (
+        baseline > 1
+    )
+    later["response"].iloc[:100] *= 0.6
+    later["variables"].iloc[-1, -1] = 500
+    tables = judge_response(base, later, rate)
+    assert (
+        tables["cruises"]["basin_wide_shift"][0] and tables["samples"]["most_novel_predictor"].iloc[-1] == "chlorophyll"
+    )
+
+
+@pytest.mark.parametrize("baseline", [1, 2, 4])
+def test_impacts_on_a_community_are_flagged(baseline):
+    (early, species), (later, counted) = cruises(range(baseline)), cruises(range(10, 15))
+    found = find_associations(train_maps([species], Preparation.fit([species], [LAYER], {}, False), {"runs": 5}, 0), 6)
+    base = fit_base(question_of(early["design"], early["variables"], found.labels.astype(str), kind="classes", **QUICK))
+    for row in range(10):
+        present = np.random.default_rng(row).permutation(np.flatnonzero(counted.iloc[row]))
+        counted.iloc[row, present[len(present) // 5 :]] = 0
+        counted.iloc[row, present[0]] *= 100
+    counted.iloc[10] = 0
+    samples = judge_associations(base, found, [species], later, [counted], 0.05)["samples"]
+    assert samples["unexpected"][:11].all() and 0.01 < samples["unexpected"][11:].mean() < 0.085
+    assert counted.iloc[0].idxmax() in samples["telling_taxa"].iloc[0].partition(";")[0]
+
+
+@pytest.mark.parametrize("paired", [True, False])
+def test_change_is_marked_where_it_was_planted(paired):
+    design, variables, y = noise_survey(0, 200, 2, 1)
+    design["cruise"] = np.where(np.arange(400) // (1 if paired else 2) % 2, "later", "baseline")
+    y += 3 * ((design["x"] > 2) & (design["cruise"] == "later"))
+    change = Change(question_of(design, variables, y, ["x", "y"], **QUICK), ["baseline"])
+    cells = pd.DataFrame({"x": np.repeat([0.7, 2.6], 20), "y": np.tile(np.linspace(0.3, 2.7, 20), 2)})
+    painted = change.painter(CellRecipe("EPSG:4326", {}, {}, {})).paint(cells)
+    assert change.paired == paired and painted["change"][1][20:].mean() == pytest.approx(3, abs=0.6)
+    assert painted["change_significant"][1][20:].mean() > 0.9 and painted["change_significant"][1][:20].mean() <= 0.1
+
+
+def test_suggested_stations_help_more_than_random_ones():
+    ratios = []
+    for seed in range(5):
+        basin, random = Basin(seed), np.random.default_rng(seed)
+        cells = pd.DataFrame(np.mgrid[-32:-28:30j, -36:-33:25j].reshape(2, -1).T, columns=["x", "y"])
+
+        def fit(places, basin=basin, random=random, cells=cells):
+            y = basin.field(9, places["x"], places["y"]) + random.normal(0, 0.1, len(places))
+            design = places.assign(station=places.index.astype(str))
+            model = fit_map(Lineage(fit_base(question_of(design, places, y, ["x", "y"], **QUICK))))
+            return model, np.mean((model.chain.predict(cells)[:, 0] - basin.field(9, cells["x"], cells["y"])) ** 2)
+
+        first = cells.sample(30, random_state=seed)
+        suggested = suggest_stations(fit(first)[0], cells, "EPSG:4326", 10).rename(
+            columns={"longitude": "x", "latitude": "y"}
+        )
+        options = (suggested[["x", "y"]], cells.sample(10, random_state=seed + 100))
+        errors = [fit(pd.concat([first, more], ignore_index=True))[1] for more in options]
+        ratios.append(errors[0] / errors[1])
+    assert np.exp(np.log(ratios).mean()) < 0.85

@@ -1,0 +1,180 @@
+"""Whole runs, through the command."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import rasterio
+from helpers import (
+    QUICK,
+    ROOT,
+    SMALL,
+    cruisemap,
+    fingerprint,
+    numbers_of,
+    read_raster,
+    small_study,
+    write_raster,
+    write_study,
+)
+from sklearn.metrics import adjusted_rand_score, r2_score
+
+import cruisemap as package
+from cruisemap.errors import CruisemapError
+from cruisemap.example.basin import Basin
+from cruisemap.study.layout import Step
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("workflow")]
+BOTH = numbers_of("zones", "biomass")
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("a b") / "Estação {1}"
+    small_study(folder)
+    cruisemap("run", folder, *BOTH, "--cores", 2)
+    return folder
+
+
+def test_a_second_run_does_nothing(study):
+    assert "  - " not in cruisemap("run", study, *BOTH)
+    plain = [sys.executable, "-m", "snakemake", *BOTH, "--snakefile", ROOT / "Snakefile", "--cores", "2"]
+    assert "Nothing to be done" in subprocess.run(plain, cwd=study, capture_output=True, text=True, check=True).stderr
+
+
+def test_cores_row_order_and_strips_change_nothing(study, tmp_path):
+    small_study(tmp_path, cells_per_job=1)
+    for path in (tmp_path / "data").rglob("*.csv"):
+        pd.read_csv(path, dtype=str).sample(frac=1, random_state=0).to_csv(path, index=False)
+    cruisemap("run", tmp_path, *BOTH, "--cores", 1)
+    assert fingerprint(tmp_path) == fingerprint(study)
+
+
+def test_outputs_are_as_documented(study):
+    samples, metrics = (
+        pd.read_csv(study / "results/biomass/samples.csv"),
+        json.loads((study / "results/biomass/metrics.json").read_text()),
+    )
+    training = samples[samples["split"] == "training"]
+    assert metrics["base"]["cv"]["r2"] == pytest.approx(r2_score(training["observed"], training["held_out"]))
+    assert metrics["map"]["cv"]["r2"] == pytest.approx(r2_score(samples["observed"], samples["map_held_out"]))
+    with (
+        rasterio.open(study / "results/zones/maps/prediction.tif") as zones,
+        rasterio.open(study / "data/depth.tif") as depth,
+    ):
+        assert (zones.crs, zones.transform, zones.nodata) == (depth.crs, depth.transform, 255)
+        assert zones.tags(ns="IMAGE_STRUCTURE")["LAYOUT"] == "COG" and zones.colormap(1)[1] == (0, 114, 178, 255)
+        np.testing.assert_array_equal(zones.read(1, masked=True).mask, depth.read(1) < 0)
+    probability = read_raster(study / "results/zones/maps/probability.tif")
+    np.testing.assert_allclose(
+        1 - probability.max(axis=0), read_raster(study / "results/zones/maps/error.tif"), atol=1e-6
+    )
+
+
+def test_predict_matches_predictors_by_name(study, tmp_path):
+    cruisemap("predict", study, "biomass", "--layer", f"depth={study}/data/depth.tif", "-o", tmp_path / "maps")
+    np.testing.assert_array_equal(
+        read_raster(tmp_path / "maps/upper.tif"), read_raster(study / "results/biomass/maps/upper.tif")
+    )
+    table = pd.read_csv(study / "data/samples.csv").merge(pd.read_csv(study / "data/environment.csv"))
+    table[table.columns[::-1]].to_csv(tmp_path / "new.csv", index=False)
+    cruisemap("predict", study, "biomass", "--table", tmp_path / "new.csv", "-o", tmp_path / "out.csv")
+    found = pd.read_csv(tmp_path / "out.csv")
+    np.testing.assert_allclose(found["prediction"], pd.read_csv(study / "results/biomass/samples.csv")["predicted"])
+    assert (found["lower"] < found["upper"]).all() and found["applicability"].all()
+    assert "not overwritten" in cruisemap(
+        "predict", study, "biomass", "--table", tmp_path / "new.csv", "-o", tmp_path / "new.csv", fails=True
+    )
+    fitted = package.load(study, "zones")
+    assert set(fitted.predict(table[["depth", "lat", "lon"]])["model"]) == {"map"}
+    with pytest.raises(CruisemapError, match="Missing predictors: 'mud'. Unused names: .*'Mud'"):
+        fitted.predict(table.rename(columns={"mud": "Mud"}))
+
+
+def test_a_model_from_another_version_is_rebuilt(study, tmp_path):
+    shutil.copytree(study, tmp_path / "copy")
+    (tmp_path / "copy" / Step("write_scores", "biomass").cache).write_bytes(
+        b"cruisemap model 0\nnot what this version stores"
+    )
+    assert "mud" in package.load(tmp_path / "copy", "biomass").predictors
+
+
+def test_bad_input_stops_before_any_fit_and_a_failed_job_spares_the_rest(tmp_path):
+    settings = small_study(tmp_path)
+    table = (tmp_path / "data/environment.csv").read_text()
+    (tmp_path / "data/environment.csv").write_text(table + "ghost,1,2,3,4\n")
+    said = cruisemap("run", tmp_path, fails=True)
+    assert "environment.csv, row 82: 'ghost' belongs to no sample" in said and "fit" not in said and "rule" not in said
+    (tmp_path / "data/environment.csv").write_text(table)
+    settings["analyses"]["zones"]["som"]["shape"] = [20, 20]
+    write_study(tmp_path, settings)
+    assert "analyses.zones: som.shape gives 400 units" in cruisemap("run", tmp_path, *BOTH, fails=True)
+    assert (tmp_path / "results/biomass/maps/prediction.tif").exists()
+
+
+def test_scenarios_categories_chains_and_a_learners_own_map(tmp_path):
+    basin = Basin(**SMALL)
+    rich = {
+        "kind": "presence",
+        "response": {"column": "biomass", "threshold": 10},
+        "map_predictors": ["light", "bottom"],
+        **QUICK,
+    }
+    analyses = {
+        "rich": rich | {"scenarios": {"same": {"par": "par"}, "shallow": {"depth": "5"}}},
+        "sediment": {"kind": "association", "species": ["environment"], "scale": True, "clusters": 2, "som": {"runs": 1}, "map_predictors": ["depth"], **QUICK},
+        "richness": {"kind": "continuous", "response": {"table": "fauna", "index": "richness"}, "predictors": ["sediment"], "mapper": "meta", "map_predictors": ["x", "y"], **QUICK},
+    }  # fmt: skip
+    grid = {"depth": "data/depth.tif", "bottom": {"path": "bottom.tif", "categories": True}, "par": 40}
+    small_study(tmp_path, basin, analyses=analyses, grid=grid, derive={"light": "par * exp(-0.004 * depth)"})
+    codes = np.tile([1, 3], (72, 50))
+    codes[-1] = 4  # a code that no station has
+    write_raster(tmp_path / "bottom.tif", codes, -32, -32.44, 0.05)
+    cruisemap("run", tmp_path, *numbers_of("rich", "richness"))
+    maps = tmp_path / "results/rich/maps"
+    now, same, shallow = (
+        read_raster(maps / name / "prediction.tif") for name in (".", "scenarios/same", "scenarios/shallow")
+    )
+    np.testing.assert_array_equal(now, same)
+    assert np.nanmean(shallow) > np.nanmean(now) and np.nanmax(read_raster(maps / "disagreement.tif")) > 0
+    assert json.loads((tmp_path / "results/richness/metrics.json").read_text())["map"]["predictors"] == [
+        "x",
+        "y",
+        "sediment",
+    ]
+    write_raster(tmp_path / "other.tif", np.where(np.arange(72)[:, None] > 60, 4, codes), -32, -32.4, 0.05)
+    cruisemap(
+        "predict",
+        tmp_path,
+        "rich",
+        "--layer",
+        f"bottom={tmp_path}/other.tif",
+        "--layer",
+        f"depth={tmp_path}/data/depth.tif",
+        "-o",
+        tmp_path / "out",
+    )
+    assert np.isnan(read_raster(tmp_path / "out/prediction.tif")[-5:]).all()
+
+
+def test_the_example_is_close_to_its_truth(example):
+    basin = Basin()
+    x, y = basin.transform * (np.mgrid[: basin.shape[0], : basin.shape[1]][::-1] + 0.5)
+    zones, biomass, lower, upper = (
+        read_raster(example / f"results/{name}.tif")
+        for name in ("zones/maps/prediction", "biomass/maps/prediction", "biomass/maps/lower", "biomass/maps/upper")
+    )
+    sea, truth = np.isfinite(zones), basin.biomass(x, y)
+    assert sea.sum() > 100_000
+    assert adjusted_rand_score(basin.zone(x, y)[sea], zones[sea]) > 0.85 and r2_score(truth[sea], biomass[sea]) > 0.9
+    unseen = truth * np.random.default_rng(0).lognormal(-0.03125, 0.25, truth.shape)
+    assert 0.87 < ((unseen >= lower) & (unseen <= upper))[sea].mean() < 0.94
+
+
+def test_the_checkout_holds_the_examples_inputs(example):
+    for path in (example / "resources").rglob("*.csv"):
+        pd.testing.assert_frame_equal(pd.read_csv(path), pd.read_csv(ROOT / path.relative_to(example)), atol=0.011)
