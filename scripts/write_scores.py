@@ -14,8 +14,7 @@ with Job() as job:
 
     columns = sample_columns(base, uncertainty, model, everything["variables"].assign(**observed_upstream(job, "all")))
     job.write_tables(
-        {"samples": beside_ids(everything, columns.assign(stability=found.stability) if found else columns)},
-        ".",
+        {"samples": beside_ids(everything, columns.assign(stability=found.stability) if found else columns)}, "."
     )
     job.write_tables(skill_tables(base, model))
     if base.question.target.classes and len(base.question.encoder.levels) < len(base.question.encoder.names):

@@ -65,18 +65,37 @@ def read_raster(path):
 def small_study(folder, basin=None, **changes):
     write_inputs(basin or Basin(**SMALL), folder / "data")
     settings = {
-        "samples": {"path": "data/samples.csv", "id": "sample", "station": "station", "cruise": "year", "x": "lon", "y": "lat"},
+        "samples": {
+            "path": "data/samples.csv",
+            "id": "sample",
+            "station": "station",
+            "cruise": "year",
+            "x": "lon",
+            "y": "lat",
+        },
         "tables": {
             "environment": "data/environment.csv",
             "fauna": {"path": "data/macrofauna/*.csv", "names": "taxon", "values": "density"},
         },
         "grid": {"depth": "data/depth.tif"},
         "analyses": {
-            "zones": {"kind": "association", "species": "fauna", "clusters": 4, "som": {"runs": 4, "epochs": 20}, "predictors": ["environment"], **QUICK},
-            "biomass": {"kind": "continuous", "response": {"column": "biomass", "scale": "log"}, "predictors": ["environment"], **QUICK},
+            "zones": {
+                "kind": "association",
+                "species": "fauna",
+                "clusters": 4,
+                "som": {"runs": 4, "epochs": 20},
+                "predictors": ["environment"],
+                **QUICK,
+            },
+            "biomass": {
+                "kind": "continuous",
+                "response": {"column": "biomass", "scale": "log"},
+                "predictors": ["environment"],
+                **QUICK,
+            },
         },
         "figures": {"dpi": 50},
-    } | changes  # fmt: skip
+    } | changes
     write_study(folder, settings)
     return settings
 

@@ -71,7 +71,10 @@ def test_a_busy_study_is_refused_while_any_job_lives(tmp_path):
 
 
 def test_many_jobs_start_on_a_cold_cache(tmp_path):
-    script = "from cruisemap.community.som import SelfOrganizingMap as S; import numpy; print(S(epochs=2, random_state=0).fit(numpy.eye(9)).codebook_.sum())"
+    script = (
+        "from cruisemap.community.som import SelfOrganizingMap; import numpy\n"
+        "print(SelfOrganizingMap(epochs=2, random_state=0).fit(numpy.eye(9)).codebook_.sum())"
+    )
     python, environment = (
         COMMAND.replace("bin/cruisemap", "bin/python"),
         os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)},

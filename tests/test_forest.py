@@ -126,9 +126,17 @@ def test_agrees_with_randomforest(from_r):
 
 def test_as_accurate_as_scikit_learn():
     pairs = [
-        (make_friedman1(2300, noise=1, random_state=0), ForestRegressor(200), RandomForestRegressor(200, max_features=3, min_samples_split=4)),
-        (make_classification(2300, n_informative=6, n_classes=3, random_state=0), ForestClassifier(200), RandomForestClassifier(200)),
-    ]  # fmt: skip
+        (
+            make_friedman1(2300, noise=1, random_state=0),
+            ForestRegressor(200),
+            RandomForestRegressor(200, max_features=3, min_samples_split=4),
+        ),
+        (
+            make_classification(2300, n_informative=6, n_classes=3, random_state=0),
+            ForestClassifier(200),
+            RandomForestClassifier(200),
+        ),
+    ]
     for (X, y), *forests in pairs:
         ours, theirs = (f.set_params(random_state=0).fit(X[:300], y[:300]).score(X[300:], y[300:]) for f in forests)
         assert ours == pytest.approx(theirs, abs=0.02)

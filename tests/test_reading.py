@@ -45,11 +45,11 @@ def test_a_random_table_in_a_random_dialect_reads_back(tmp_path, seed):
     ]
     rows.insert(random.integers(1, n), pick([], [""] * 5))
     header = [pick("id", "ID", " Id "), "a" + pad, "b", "c", "kind"]
-    top = (
-        pick([], [["Cruise report"], []], [["Exported", "today", "", "", ""]])
-        + [header]
-        + pick([], [["", "m", "°C", "%", ""]])
-    )
+    top = [
+        *pick([], [["Cruise report"], []], [["Exported", "today", "", "", ""]]),
+        header,
+        *pick([], [["", "m", "°C", "%", ""]]),
+    ]
     text = io.StringIO()
     csv.writer(
         text,

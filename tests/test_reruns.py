@@ -51,9 +51,14 @@ def edits(folder, settings):
         (lambda: correct(folder / "data/samples.csv", "biomass", True), {"biomass": FIT}),
         (lambda: [os.utime(path, (time.time() + 1,) * 2) for path in (first, folder / "data/depth.tif")], {}),
         (lambda: change("zones", clusters=7 - settings["analyses"]["zones"]["clusters"]), {"zones": CLUSTER}),
-        (lambda: change("biomass", mapper="auto" if settings["analyses"]["biomass"].get("mapper") == "meta" else "meta"), {"biomass": FIT - {"fit the base model"}}),
+        (
+            lambda: change(
+                "biomass", mapper="auto" if settings["analyses"]["biomass"].get("mapper") == "meta" else "meta"
+            ),
+            {"biomass": FIT - {"fit the base model"}},
+        ),
         ((folder / "results/biomass/maps/lower.tif").unlink, {"biomass": {"write the maps"}}),
-    ]  # fmt: skip
+    ]
 
 
 @pytest.mark.slow

@@ -25,7 +25,7 @@ def test_zero_is_not_the_same_as_not_measured(tmp_path):
     fauna = "id,taxon,n\na,Abra,1\nb,Nephtys,2\n"
     with pytest.raises(CruisemapError, match="absent: zero"):
         survey_of(tmp_path, {"f": LONG}, f_csv=fauna)
-    with pytest.raises(CruisemapError, match="'c' have no rows.*unlisted: empty"):
+    with pytest.raises(CruisemapError, match=r"'c' have no rows.*unlisted: empty"):
         survey_of(tmp_path, {"f": LONG | {"absent": "zero"}})
     nan = np.nan
     for keys, expected in [
@@ -93,10 +93,16 @@ def test_every_problem_is_listed_at_once(tmp_path):
     ("samples: {path: s.csv, id: id, cruise: yaer}", "no column 'yaer'. Did you mean 'year'"),
     ("samples: {path: s.csv}\nseed: 1\nseed: 2", "line 3: 'seed' is given twice"),
     ("samples: {path: s.csv}\nanalyses: {../x: {kind: classes, response: {column: a}}}", "cannot name a folder"),
-    ("samples: {path: s.csv}\nanalyses: {a: {kind: classes, response: {column: a}, predictors: b}, b: {kind: classes, response: {column: a}, predictors: a}}", "is a cycle"),
-    ("samples: {path: s.csv}\nanalyses: {a: {kind: continuous, response: {column: depth}, predictors: Depth}}", "is the response itself"),
-    ("samples: {path: s.csv}\nderive: {d: log(depth)}\nanalyses: {a: {kind: continuous, response: {column: depth}, predictors: d}}", "is the response itself"),
-    ("samples: {path: s.csv, id: id}\ntables: {e: e.csv}\nanalyses: {a: {kind: classes, response: {column: year}, predictors: depth}}", "'depth' is ambiguous.*'e.depth'"),
+    ("samples: {path: s.csv}\nanalyses: {a: {kind: classes, response: {column: a}, predictors: b}, "
+     "b: {kind: classes, response: {column: a}, predictors: a}}", "is a cycle"),
+    ("samples: {path: s.csv}\nanalyses: {a: {kind: continuous, response: {column: depth}, predictors: Depth}}",
+     "is the response itself"),
+    ("samples: {path: s.csv}\nderive: {d: log(depth)}\n"
+     "analyses: {a: {kind: continuous, response: {column: depth}, predictors: d}}",
+     "is the response itself"),
+    ("samples: {path: s.csv, id: id}\ntables: {e: e.csv}\n"
+     "analyses: {a: {kind: classes, response: {column: year}, predictors: depth}}",
+     "'depth' is ambiguous.*'e.depth'"),
 ])  # fmt: skip
 def test_bad_settings(tmp_path, config, message):
     with pytest.raises(CruisemapError, match=message):

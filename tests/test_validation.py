@@ -30,7 +30,8 @@ def test_the_papers_test_column():
     expected = {
         "sensitivity": [0.5, 1], "specificity": [1, 0.95], "precision": [1, 2 / 3], "f1": [2 / 3, 0.8],
         "negative_predictive_value": [20 / 21, 1], "prevalence": [2 / 22, 2 / 22], "detection_rate": [1 / 22, 2 / 22],
-        "detection_prevalence": [1 / 22, 3 / 22], "balanced_accuracy": [0.75, 0.975], "positive_predictive_value": [1, 2 / 3],
+        "detection_prevalence": [1 / 22, 3 / 22], "balanced_accuracy": [0.75, 0.975],
+        "positive_predictive_value": [1, 2 / 3],
     }  # fmt: skip
     for name, values in expected.items():
         assert by_class[name] == pytest.approx(values), name
@@ -42,7 +43,8 @@ def test_scores_equal_scikit_learns(seed):
     y, predicted = random.exponential(size=(2, 50))
     ours = metrics.regression_scores(y, predicted)
     assert [ours[name] for name in ("rmse", "mae", "r2", "mape", "squared_correlation")] == pytest.approx([
-        theirs.root_mean_squared_error(y, predicted), theirs.mean_absolute_error(y, predicted), theirs.r2_score(y, predicted),
+        theirs.root_mean_squared_error(y, predicted), theirs.mean_absolute_error(y, predicted),
+        theirs.r2_score(y, predicted),
         100 * theirs.mean_absolute_percentage_error(y, predicted), np.corrcoef(y, predicted)[0, 1] ** 2,
     ])  # fmt: skip
     labels, shares = random.integers(3, size=50), random.dirichlet([1, 1, 1], 50)

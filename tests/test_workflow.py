@@ -91,7 +91,7 @@ def test_predict_matches_predictors_by_name(study, tmp_path):
     )
     fitted = package.load(study, "zones")
     assert set(fitted.predict(table[["depth", "lat", "lon"]])["model"]) == {"map"}
-    with pytest.raises(CruisemapError, match="Missing predictors: 'mud'. Unused names: .*'Mud'"):
+    with pytest.raises(CruisemapError, match=r"Missing predictors: 'mud'. Unused names: .*'Mud'"):
         fitted.predict(table.rename(columns={"mud": "Mud"}))
 
 
@@ -126,9 +126,24 @@ def test_scenarios_categories_chains_and_a_learners_own_map(tmp_path):
     }
     analyses = {
         "rich": rich | {"scenarios": {"same": {"par": "par"}, "shallow": {"depth": "5"}}},
-        "sediment": {"kind": "association", "species": ["environment"], "scale": True, "clusters": 2, "som": {"runs": 1}, "map_predictors": ["depth"], **QUICK},
-        "richness": {"kind": "continuous", "response": {"table": "fauna", "index": "richness"}, "predictors": ["sediment"], "mapper": "meta", "map_predictors": ["x", "y"], **QUICK},
-    }  # fmt: skip
+        "sediment": {
+            "kind": "association",
+            "species": ["environment"],
+            "scale": True,
+            "clusters": 2,
+            "som": {"runs": 1},
+            "map_predictors": ["depth"],
+            **QUICK,
+        },
+        "richness": {
+            "kind": "continuous",
+            "response": {"table": "fauna", "index": "richness"},
+            "predictors": ["sediment"],
+            "mapper": "meta",
+            "map_predictors": ["x", "y"],
+            **QUICK,
+        },
+    }
     grid = {"depth": "data/depth.tif", "bottom": {"path": "bottom.tif", "categories": True}, "par": 40}
     small_study(tmp_path, basin, analyses=analyses, grid=grid, derive={"light": "par * exp(-0.004 * depth)"})
     codes = np.tile([1, 3], (72, 50))

@@ -9,10 +9,7 @@ import typer
 from cruisemap.errors import CruisemapError
 
 app = typer.Typer(
-    help="From cruise samples to maps.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
+    help="From cruise samples to maps.", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
 Folder = Annotated[Path, typer.Argument(help="The study: a folder with config/config.yaml.")]
 
@@ -62,8 +59,7 @@ def predict(
     layer: Annotated[list[str] | None, typer.Option(metavar="NAME=FILE", help="A grid layer. Repeat for each.")] = None,
     crs: Annotated[str | None, typer.Option(help="Of layers that state none.")] = None,
     sea: Annotated[
-        str | None,
-        typer.Option(metavar="positive|negative", help="The sign of depths, where no station shows it."),
+        str | None, typer.Option(metavar="positive|negative", help="The sign of depths, where no station shows it.")
     ] = None,
 ) -> None:
     """Apply a fitted analysis to another table or grid."""

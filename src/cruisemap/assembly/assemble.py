@@ -77,13 +77,7 @@ class Assembly:
     def tables(self) -> dict[str, pd.DataFrame]:
         survey = self.survey
         columns = [
-            (
-                name,
-                column,
-                "category" if values.dtype == "str" else "number",
-                values.count(),
-                values.isna().sum(),
-            )
+            (name, column, "category" if values.dtype == "str" else "number", values.count(), values.isna().sum())
             for name, table in survey.tables.items()
             for column, values in table.items()
         ]

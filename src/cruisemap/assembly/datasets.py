@@ -76,11 +76,7 @@ class Cutter:
         bathymetry = [name for name in needed if self.grid and name in self.grid.orientation]
         cells = {name: survey.variable(name) for name in needed}
         cells |= {name: survey.layers[name].fillna(cells[name]) for name in bathymetry}
-        parts = {
-            "design": survey.design,
-            "variables": variables,
-            "cells": pd.DataFrame(cells, variables.index),
-        }
+        parts = {"design": survey.design, "variables": variables, "cells": pd.DataFrame(cells, variables.index)}
         notes = {"crs": config.samples.crs, "map_predictors": on_grid, "bathymetry": bathymetry}
         return Dataset(parts | {"response": values.to_frame("value"), "ids": survey.ids}, notes)
 
@@ -116,10 +112,7 @@ class Cutter:
             if values.dtype == "str":
                 raise CruisemapError(f"order_by: {chosen!r} is not a number. Choose another variable.")
             return values
-        depths = [
-            *(self.grid.orientation if self.grid else ()),
-            *["depth"] * (len(survey.owners("depth")) == 1),
-        ]
+        depths = [*(self.grid.orientation if self.grid else ()), *["depth"] * (len(survey.owners("depth")) == 1)]
         values = survey.variable(depths[0]) if depths else None
         return values.abs() if values is not None and values.dtype != "str" else pd.Series(np.nan, survey.design.index)
 
@@ -148,6 +141,5 @@ class Cutter:
             }
             told = "; ".join(f"{len(names)} {route} ({listing(names)})" for route, names in routes.items() if names)
             self.findings.note(
-                self.name,
-                f"{len(values):,} samples at {stations:,} stations have a response. Predictors: {told}",
+                self.name, f"{len(values):,} samples at {stations:,} stations have a response. Predictors: {told}"
             )

@@ -63,7 +63,7 @@ def check_overlap(survey: Survey, grid: AlignedGrid, facts: GridFacts, findings:
     off = survey.layers[files].isna().any(axis=1).groupby(design["station"]).all()
     # Stations on the shore of a coarse grid miss it by a cell or two, which is no sign of a wrong position.
     cells, stations = (
-        earth_centred(*table[["x", "y"]].to_numpy().T, config.samples.crs)
+        earth_centred(table["x"].to_numpy(), table["y"].to_numpy(), config.samples.crs)
         for table in (facts.cells, design.groupby("station").first())
     )
     near = len(cells) > 1 and nearest_distance(stations, cells) < 2 * np.median(nearest_distance(cells))
@@ -79,8 +79,7 @@ def check_overlap(survey: Survey, grid: AlignedGrid, facts: GridFacts, findings:
         )
     if off.any():
         findings.warn(
-            "grid",
-            f"{off.sum()} stations are off the grid, and stay in the base model: {listing(off.index[off])}",
+            "grid", f"{off.sum()} stations are off the grid, and stay in the base model: {listing(off.index[off])}"
         )
     for name in files:
         measured = survey.measured(name)
@@ -95,8 +94,7 @@ def _compare(name: str, measured: pd.Series, layer: pd.Series, stations: pd.Seri
     ratio = measured.abs().median() / (layer.abs().median() or 1)
     if not 0.5 < ratio < 2 and gaps.median() > measured.std() / 4:
         findings.warn(
-            "grid",
-            f"{name!r} is about {ratio:.3g} times as large at the stations as in its layer. Check the units",
+            "grid", f"{name!r} is about {ratio:.3g} times as large at the stations as in its layer. Check the units"
         )
     bad = (
         (gaps > 6 * gaps.median())
@@ -105,6 +103,5 @@ def _compare(name: str, measured: pd.Series, layer: pd.Series, stations: pd.Seri
     )
     for sample in gaps[bad].sort_values(ascending=False, kind="stable").groupby(stations).head(1).index[:20]:
         findings.warn(
-            "grid",
-            f"{name!r} is {measured[sample]:.4g} in the sample {sample!r} and {layer[sample]:.4g} in its cell",
+            "grid", f"{name!r} is {measured[sample]:.4g} in the sample {sample!r} and {layer[sample]:.4g} in its cell"
         )

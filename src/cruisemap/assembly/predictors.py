@@ -50,12 +50,7 @@ def check_scenarios(survey: Survey, analysis: Analysis, used: list[str]) -> None
 
 
 def gather_predictors(
-    survey: Survey,
-    name: str,
-    analysis: Analysis,
-    on_grid: list[str],
-    response: pd.Series | None,
-    findings: Findings,
+    survey: Survey, name: str, analysis: Analysis, on_grid: list[str], response: pd.Series | None, findings: Findings
 ) -> pd.DataFrame:
     """All predictors but the upstream analyses, sorted by name. `response` is as it was measured."""
     config, own = survey.config, analysis.response
@@ -100,8 +95,7 @@ def gather_predictors(
         raise CruisemapError(f"{listing(clash)} names both a column and an analysis. Rename the analysis.")
     refuse_beyond("predictors", len(variables), "it")
     return pd.DataFrame(
-        {key: variables[key] for key in sorted(variables, key=lambda key: (fold(key), key))},
-        survey.design.index,
+        {key: variables[key] for key in sorted(variables, key=lambda key: (fold(key), key))}, survey.design.index
     )
 
 

@@ -40,8 +40,7 @@ def numeric_table(survey: Survey, name: str, findings: Findings) -> pd.DataFrame
         ):
             raise CruisemapError(f"tables.{name} has many blanks and no zero. Set `blank: zero` or `blank: missing`.")
         findings.warn(
-            name,
-            f"{listing(numbers.index[blank.any(axis=1)])} have blank counts, which are not taken as zero",
+            name, f"{listing(numbers.index[blank.any(axis=1)])} have blank counts, which are not taken as zero"
         )
     return numbers
 
@@ -92,8 +91,8 @@ def as_kind(values: pd.Series, kind: str, response: Response) -> pd.Series:
     else:
         if response.scale != "none" and (bad := values <= 0 if response.scale == "log" else values < 0).any():
             raise CruisemapError(
-                f"{what} is {values[bad].iloc[0]:g} in the sample {bad.idxmax()!r}, which scale {response.scale} cannot "
-                "take. Use log1p or sqrt for zeros, and none for negative values."
+                f"{what} is {values[bad].iloc[0]:g} in the sample {bad.idxmax()!r}, which scale {response.scale} "
+                "cannot take. Use log1p or sqrt for zeros, and none for negative values."
             )
         return values
     return pd.Series(np.where(present, "present", "absent"), values.index, str).where(values.notna())

@@ -32,9 +32,7 @@ def assembled(study: Study) -> Iterator[Assembly]:
                 align_layers(study.folder, config.grid, config.area, read_points(study.folder, config.grid), grid.path)
         findings.stop_on_errors()
         yield assemble(
-            config,
-            {name: [read[s.model_dump_json()] for s in files] for name, files in sources.items()},
-            grid,
+            config, {name: [read[s.model_dump_json()] for s in files] for name, files in sources.items()}, grid
         )
 
 
@@ -44,10 +42,7 @@ def check_study(folder: Path) -> None:
     for name, table in tables.items():
         write_table(folder / RESULTS / "survey" / f"{name}.csv", table)
     findings = tables["findings"]
-    for title, rows in (
-        ("Read", findings[~findings["attention"]]),
-        ("Worth a look", findings[findings["attention"]]),
-    ):
+    for title, rows in (("Read", findings[~findings["attention"]]), ("Worth a look", findings[findings["attention"]])):
         if len(rows):
             print(title, *(f"  {row.subject}: {row.finding}" for row in rows.itertuples()), sep="\n")
     print(f"No errors. These findings are also in {folder / RESULTS / 'survey'}/")

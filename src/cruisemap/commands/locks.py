@@ -43,7 +43,7 @@ def _survivors(folder: Path) -> list[str]:
 
 @contextmanager
 def sole_run(folder: Path) -> Iterator[int]:
-    """Yields a descriptor for Snakemake to inherit. The system frees its lock when both have ended, however they end."""
+    """Yields a descriptor for Snakemake to inherit. The system frees its lock when both have ended."""
     state = folder / ".snakemake"
     state.mkdir(exist_ok=True)
     with (state / "cruisemap.lock").open("w") as lock:

@@ -93,7 +93,7 @@ def predict_grid(folder: Path, analysis: str, given: list[str], crs: str | None,
 
 def _orientation(fitted: FittedAnalysis, grid: AlignedGrid, name: str, sea: str | None) -> tuple[int, int]:
     question, wanted = fitted.base.question, fitted.cells.orientation[name][1]
-    sampled = grid.at(*question.design[["x", "y"]].to_numpy().T, fitted.cells.crs)[name].set_axis(question.design.index)
+    sampled = grid.at(*question.positions, fitted.cells.crs)[name].set_axis(question.design.index)
     if sea in ("positive", "negative"):
         return (wanted or 1) * (1 if sea == "positive" else -1), wanted
     if sea or sampled.isna().all():

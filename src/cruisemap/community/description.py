@@ -67,11 +67,7 @@ def ordinate(maps: MapEnsemble, labels: pd.Series) -> pd.DataFrame:
     points, stress = smacof(
         distances, metric=False, init=start, n_init=1, max_iter=60, eps=1e-5, normalized_stress=True
     )
-    columns = {
-        "sample": labels.index[rows],
-        "association": labels.to_numpy()[rows],
-        "stress": round(stress, 4),
-    }
+    columns = {"sample": labels.index[rows], "association": labels.to_numpy()[rows], "stress": round(stress, 4)}
     return pd.DataFrame(columns | {"axis_1": points[:, 0].round(5), "axis_2": points[:, 1].round(5)})
 
 

@@ -7,7 +7,7 @@ from cruisemap.community.som_kernels import Layers, SparseRows, all_dense_gaps, 
 
 def is_sparse(X: np.ndarray, layers: Layers) -> bool:
     """Whether the kernels for species tables apply and pay."""
-    return len(layers.weights) == 1 and bool((X >= 0).all()) and np.count_nonzero(X) < 0.6 * X.size
+    return len(layers.weights) == 1 and bool((X >= 0).all() and np.count_nonzero(X) < 0.6 * X.size)
 
 
 def distances_to(X: np.ndarray, vectors: np.ndarray, layers: Layers) -> np.ndarray:

@@ -41,11 +41,7 @@ class Preparation:
             columns.append(kept)
             transforms.append(Transform(layer["transform"], layer["scale"]).fit(table[kept]))
             described.append(
-                (
-                    len(kept) + (dummy and layer["distance"] == "bray-curtis"),
-                    layer["distance"],
-                    layer["weight"],
-                )
+                (len(kept) + (dummy and layer["distance"] == "bray-curtis"), layer["distance"], layer["weight"])
             )
         return cls(columns, transforms, described, dummy)
 
@@ -129,12 +125,5 @@ def train_maps(
     winners, unit_distances = zip(*thread_map(train, range(runs), threads), strict=True)
     keys, chosen = tables[0].index, min(best)
     return MapEnsemble(
-        preparation,
-        keys[~empty],
-        keys[empty],
-        X,
-        np.array(winners),
-        list(unit_distances),
-        chosen[1],
-        best[chosen],
+        preparation, keys[~empty], keys[empty], X, np.array(winners), list(unit_distances), chosen[1], best[chosen]
     )

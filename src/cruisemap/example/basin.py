@@ -10,17 +10,7 @@ from scipy.special import expit, softmax
 
 WEST, SOUTH, WIDTH, HEIGHT = -32.0, -36.0, 5.0, 3.6  # open ocean, so that nobody takes it for a real coast
 ZONES = 6
-NAMED = (
-    "mud",
-    "sand",
-    "carbonate",
-    "organic_carbon",
-    "chlorophyll",
-    "temperature",
-    "salinity",
-    "oxygen",
-    "current",
-)
+NAMED = ("mud", "sand", "carbonate", "organic_carbon", "chlorophyll", "temperature", "salinity", "oxygen", "current")
 
 
 @dataclass
@@ -114,9 +104,7 @@ class Basin:
         samples = self.places.loc[self.places.index.repeat(self.replicates)].reset_index(drop=True)
         x, y, n = samples["lon"].to_numpy(), samples["lat"].to_numpy(), len(samples)
         samples.insert(
-            0,
-            "sample",
-            [f"{year}-{name}-{i % self.replicates + 1}" for i, name in enumerate(samples["station"])],
+            0, "sample", [f"{year}-{name}-{i % self.replicates + 1}" for i, name in enumerate(samples["station"])]
         )
         samples.insert(2, "year", year)
         samples["depth"] = self.depth(x, y).round(1)

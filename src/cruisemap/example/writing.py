@@ -7,6 +7,7 @@ import pandas as pd
 import rasterio
 
 from cruisemap.example.basin import Basin
+from cruisemap.grid.tiles import centres
 
 STRIP = 256
 
@@ -30,9 +31,6 @@ def write_depth(basin: Basin, path: Path) -> None:
         raster.update_tags(description="Simulated depth in metres, and below zero on land")
         for top in range(0, height, STRIP):
             rows = np.arange(top, min(top + STRIP, height))
-            depth = basin.depth(*(basin.transform * np.meshgrid(np.arange(width) + 0.5, rows + 0.5)))
-            raster.write(
-                np.round(depth * 8) / 8,
-                1,
-                window=((top, rows[-1] + 1), (0, width)),
-            )
+            columns, lines = np.meshgrid(np.arange(width), rows)
+            depth = basin.depth(*centres(basin.transform, lines, columns))
+            raster.write(np.round(depth * 8) / 8, 1, window=((top, rows[-1] + 1), (0, width)))

@@ -31,7 +31,8 @@ class Dependence:
         values = np.unique(self.X[:, j])
         if j in self.categorical or len(values) <= steps:
             return values
-        return np.linspace(*np.quantile(self.X[:, j], [0.02, 0.98]), steps)
+        low, high = np.quantile(self.X[:, j], [0.02, 0.98])
+        return np.linspace(low, high, steps)
 
     def supported(self, columns: list[int], points: np.ndarray) -> np.ndarray:
         spans = np.array([1e-3 if j in self.categorical else np.ptp(points[:, n]) or 1 for n, j in enumerate(columns)])

@@ -69,11 +69,7 @@ def conditional_depth(trees: Trees, names: list[str], roots: np.ndarray) -> pd.D
     first, pairs = descend(trees, trees.roots).nodes, []
     for root in roots:
         below = descend(trees, first[first[:, root] >= 0, root], skip_start=True)
-        columns = {
-            "predictor": names[root],
-            "other": names,
-            "occurrences": np.isfinite(below.depths).sum(axis=0),
-        }
+        columns = {"predictor": names[root], "other": names, "occurrences": np.isfinite(below.depths).sum(axis=0)}
         penalty = below.heights.mean() if len(below.heights) else 0.0
         pairs.append(pd.DataFrame(columns | {"total": np.nansum(below.depths, axis=0), "penalty": penalty}))
     table = pd.concat(pairs, ignore_index=True)

@@ -70,10 +70,7 @@ class Chart:
 
     def place(self, table: pd.DataFrame, crs: str | None = None) -> tuple[np.ndarray, np.ndarray]:
         x, y = reproject(
-            table["x"].to_numpy(float),
-            table["y"].to_numpy(float),
-            crs or self.results.recipe["crs"],
-            self.crs,
+            table["x"].to_numpy(float), table["y"].to_numpy(float), crs or self.results.recipe["crs"], self.crs
         )
         return wrap_near(x, self.middle) if is_geographic(self.crs) else x, y
 
@@ -137,11 +134,9 @@ class Chart:
             levels = ISOBATHS[(np.nanmin(self.depth) < ISOBATHS) & (np.nanmax(self.depth) > ISOBATHS)]
             if len(levels) and detail and not self.results.look["isobaths"] and min(self.depth.shape) > 1:
                 levels = levels[::-1][:: 1 + len(levels) // 5][::-1]
-                lines = axes.contour(
-                    self.grid.x, self.grid.y, self.depth, levels, colors="#303030", linewidths=0.35, alpha=0.6
-                )
+                axes.contour(self.grid.x, self.grid.y, self.depth, levels, colors="#303030", linewidths=0.35, alpha=0.6)
                 axes.annotate(
-                    f"Isobaths: {', '.join(map(str, lines.levels.astype(int)))}",
+                    f"Isobaths: {', '.join(map(str, levels))}",
                     (1, 1),
                     (0, 3),
                     "axes fraction",
@@ -171,26 +166,16 @@ class Chart:
         left, right, bottom, top = self.bounds
         edge = np.linspace(0, 1, 50)
         along, up = left + edge * (right - left), bottom + edge * (top - bottom)
-        longitude, latitude = reproject(*(grid.ravel() for grid in np.meshgrid(along, up)), self.crs, LONLAT)
+        x, y = np.meshgrid(along, up)
+        longitude, latitude = reproject(x.ravel(), y.ravel(), self.crs, LONLAT)
         longitude, latitude = wrap_near(longitude, longitude[1275]).reshape(50, 50), latitude.reshape(50, 50)
-        sides = (
-            (axes.xaxis, longitude, longitude[0], along, "EW"),
-            (axes.yaxis, latitude, latitude[:, 0], up, "NS"),
-        )
+        sides = ((axes.xaxis, longitude, longitude[0], along, "EW"), (axes.yaxis, latitude, latitude[:, 0], up, "NS"))
         for axis, degrees, on_edge, places, hemispheres in sides:
             ticks = np.asarray(
                 MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]).tick_values(np.nanmin(degrees), np.nanmax(degrees))
             )
             axes.contour(
-                along,
-                up,
-                degrees,
-                ticks,
-                colors="#777777",
-                linewidths=0.3,
-                alpha=0.6,
-                linestyles="solid",
-                zorder=1.7,
+                along, up, degrees, ticks, colors="#777777", linewidths=0.3, alpha=0.6, linestyles="solid", zorder=1.7
             )
             ticks, order = ticks[(ticks >= on_edge.min()) & (ticks <= on_edge.max())], np.argsort(on_edge)
             names = [
@@ -216,13 +201,7 @@ class Chart:
             zorder=5,
         )
         axes.annotate(
-            f"{length:g} km",
-            (x, y),
-            (0, 4),
-            textcoords="offset points",
-            size=7.5,
-            path_effects=HALO,
-            zorder=5,
+            f"{length:g} km", (x, y), (0, 4), textcoords="offset points", size=7.5, path_effects=HALO, zorder=5
         )
         x, y = left + 0.06 * (right - left), top - 0.03 * (top - bottom)
         longitude, latitude = reproject(np.array([x]), np.array([y]), self.crs, LONLAT)

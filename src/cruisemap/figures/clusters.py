@@ -69,9 +69,7 @@ def indicators(results: Results) -> Figure:
     top = results["indicators"].groupby("association", sort=False).head(int(np.clip(36 // len(results.colours), 1, 8)))
     figure, axes = style.bar_figure(len(top), 5.8)
     axes.barh(
-        style.name_rows(axes, list(top["taxon"]), 32),
-        top["indval"],
-        color=top["association"].map(results.colours),
+        style.name_rows(axes, list(top["taxon"]), 32), top["indval"], color=top["association"].map(results.colours)
     )
     axes.set(xlim=(0, 1), xlabel="Indicator value (specificity × fidelity)")
     style.class_legend(figure, results)

@@ -90,11 +90,8 @@ def pca(results: Results) -> Figure:
     axes.update_datalim(1.3 * tips)
     axes.set_aspect("equal", "datalim")
     axes.autoscale()
-    axes.set(
-        xlabel=f"PC 1 ({variables['share_1'][0]:.0%} of variance)",
-        ylabel=f"PC 2 ({variables['share_2'][0]:.0%})",
-    )
-    style.label_points(axes, *tips.T, variables["variable"].iloc[longest])
+    axes.set(xlabel=f"PC 1 ({variables['share_1'][0]:.0%} of variance)", ylabel=f"PC 2 ({variables['share_2'][0]:.0%})")
+    style.label_points(axes, tips[:, 0], tips[:, 1], variables["variable"].iloc[longest])
     return figure
 
 
@@ -113,11 +110,7 @@ def study_graph(results: Results) -> Figure | None:
     boxes = {}
     for x, column in enumerate(columns):
         for y, (role, name) in enumerate(column):
-            box = {
-                "boxstyle": "round,pad=0.4",
-                "fc": "#eeeeee" if role == "table" else "#d5e8f5",
-                "ec": style.GREY,
-            }
+            box = {"boxstyle": "round,pad=0.4", "fc": "#eeeeee" if role == "table" else "#d5e8f5", "ec": style.GREY}
             text = f"{style.short(name, 20)}\n({'table' if role == 'table' else graph[name][0]})"
             boxes[role, name] = axes.text(x, (len(column) - 1) / 2 - y, text, ha="center", va="center", bbox=box)
     for name, (_, upstream, used) in graph.items():

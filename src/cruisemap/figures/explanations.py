@@ -104,12 +104,7 @@ def multi_way(results: Results) -> Figure:
     figure, axes = style.single(5.2, 4.2)
     sizes = 12 + 110 * table["nodes"] / max(table["nodes"].max(), 1)
     axes.scatter(
-        table["mean_minimal_depth"],
-        table["times_a_root"],
-        sizes,
-        _significance(figure, table),
-        alpha=0.8,
-        linewidths=0,
+        table["mean_minimal_depth"], table["times_a_root"], sizes, _significance(figure, table), alpha=0.8, linewidths=0
     )
     axes.set(xlabel="Mean minimal depth (area: number of splits)", ylabel="Times a root")
     axes.margins(0.12)
@@ -140,10 +135,7 @@ def interactions(results: Results) -> Figure:
     rows = style.name_rows(
         left, [f"{style.short(r.predictor, 18)} × {style.short(r.other, 18)}" for r in top.itertuples()], 40
     )
-    for axes, column, label in (
-        (left, "strength", "Size of the interaction"),
-        (right, "friedman_h", "Friedman's H"),
-    ):
+    for axes, column, label in ((left, "strength", "Size of the interaction"), (right, "friedman_h", "Friedman's H")):
         axes.barh(rows, top[column], color=style.BLUE)
         axes.set_xlabel(label)
         axes.locator_params(axis="x", nbins=4)
@@ -181,10 +173,7 @@ def partial_dependence(results: Results) -> Figure:
 
 def response_surfaces(results: Results) -> Figure:
     """The strongest pairs, or for several classes the strongest pair in each class."""
-    table, several = (
-        _shown_classes(results, results["response_surfaces"]),
-        results.kind in ("association", "classes"),
-    )
+    table, several = (_shown_classes(results, results["response_surfaces"]), results.kind in ("association", "classes"))
     pairs = [rows for _, rows in table.groupby(["predictor", "other"], sort=False)]
     parts = [rows for _, rows in pairs[0].groupby("class", sort=False)][:12] if several else pairs
     figure, panels = style.panels(len(parts), 3, 2.5, 2.2)

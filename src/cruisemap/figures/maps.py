@@ -105,10 +105,7 @@ class Maps:
                 "norm": BoundaryNorm(np.append(numbers, 999) - 0.5, len(numbers)),
             }
         if len(look["breaks"]) > 1:
-            return {
-                "cmap": look["colormap"],
-                "norm": BoundaryNorm(sorted(look["breaks"]), 256, extend="both"),
-            }
+            return {"cmap": look["colormap"], "norm": BoundaryNorm(sorted(look["breaks"]), 256, extend="both")}
         return {"cmap": look["colormap"]} | (
             {"vmin": 0, "vmax": 1} if self.results.kind == "presence" else self._scale(*names)
         )
@@ -128,8 +125,7 @@ class Maps:
 
     def presence(self) -> Figure:
         return self._classes(
-            "maps/presence",
-            {"cmap": ListedColormap(list(self.results.colours.values())), "vmin": 0, "vmax": 1},
+            "maps/presence", {"cmap": ListedColormap(list(self.results.colours.values())), "vmin": 0, "vmax": 1}
         )
 
     def _error(self, name: str, whose: str) -> Figure:
@@ -225,9 +221,7 @@ class Maps:
             name = next(iter(self.results.recipe["orientation"]), grid.names[0])
             values = grid.values[0] if depth is None else np.where(depth < 0, np.nan, depth)
             bar = figure.colorbar(
-                grid.show(axes, values, cmap="Blues"),
-                label=style.short(self.results.variable(name), 40),
-                aspect=28,
+                grid.show(axes, values, cmap="Blues"), label=style.short(self.results.variable(name), 40), aspect=28
             )
             bar.ax.yaxis.set_inverted(depth is not None)
         size = float(np.clip(40 / np.sqrt(len(self.chart.stations[0])), 1.5, 4.5))
@@ -289,10 +283,7 @@ class Maps:
             return None
         figure, panels = self.chart.figure(len(cruises))
         for axes, (cruise, samples) in zip(panels, cruises, strict=True):
-            flagged, novel = (
-                samples["unexpected"].astype(bool),
-                samples["novel_environment"].astype(str) == "True",
-            )
+            flagged, novel = (samples["unexpected"].astype(bool), samples["novel_environment"].astype(str) == "True")
             marks = (
                 (~flagged, {"s": 10, "c": style.GREY, "label": "As expected"}),
                 (flagged, {"s": 34, "c": style.RED, "marker": "^", "label": "Unexpected"}),

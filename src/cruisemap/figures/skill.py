@@ -9,11 +9,7 @@ from matplotlib.figure import Figure
 from cruisemap.figures import style
 from cruisemap.figures.results import Results
 
-MODEL_NAMES = {
-    "base, cv": "Base model, held out",
-    "base, test": "Base model, test set",
-    "map, cv": "Map, held out",
-}
+MODEL_NAMES = {"base, cv": "Base model, held out", "base, test": "Base model, test set", "map, cv": "Map, held out"}
 MEASURES = ("sensitivity", "specificity", "precision", "f1", "balanced_accuracy")
 
 
@@ -31,9 +27,7 @@ def search(results: Results) -> Figure:
     if set(table["learner"]) == {"forest"}:
         figure, axes = style.single(4.4, 3)
         for (trees, rows), colour in zip(
-            table.groupby("trees"),
-            colormaps["viridis"](np.linspace(0.25, 0.8, table["trees"].nunique())),
-            strict=True,
+            table.groupby("trees"), colormaps["viridis"](np.linspace(0.25, 0.8, table["trees"].nunique())), strict=True
         ):
             axes.plot(rows["mtry"], rows[score], "o-", color=colour, markersize=4, label=f"{trees} trees")
         axes.scatter(chosen["mtry"], chosen[score], 130, "none", edgecolors=style.RED, label="Chosen")
@@ -64,11 +58,7 @@ def _paired(results: Results, table: pd.DataFrame, reference: str) -> Figure:
         figure.legend(loc="outside upper center", ncols=2)
     right.axvline(0, color=style.GREY, linewidth=0.7)
     right.errorbar(
-        table["excess_loss"],
-        rows,
-        xerr=(table["excess_high"] - table["excess_loss"]).abs(),
-        fmt="o",
-        color=style.BLUE,
+        table["excess_loss"], rows, xerr=(table["excess_high"] - table["excess_loss"]).abs(), fmt="o", color=style.BLUE
     )
     left.set_xlabel(label)
     right.set_xlabel(f"Squared error less that of {reference}\n(95% interval, paired by station)")
@@ -107,10 +97,7 @@ def observed_against_held_out(results: Results) -> Figure:
             )
         axes.axline((samples["observed"].mean(),) * 2, slope=1, color="#444444", linewidth=0.7)
         r2 = results.metrics["map" if name == "Map" else "base"]["cv"]["r2"]
-        axes.set(
-            xlabel=results.in_units("Held-out prediction"),
-            title=name + ("" if r2 is None else f", R² {r2:.2f}"),
-        )
+        axes.set(xlabel=results.in_units("Held-out prediction"), title=name + ("" if r2 is None else f", R² {r2:.2f}"))
     panels[0].set_ylabel(f"Observed {style.short(results.response, 40)}")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2, markerscale=2)
     return figure

@@ -62,12 +62,7 @@ def _lattice_figure(results: Results, unit: float, widest: float = 6.0) -> tuple
 
 def progress(results: Results) -> Figure:
     figure, axes = style.single(4.5, 2.8)
-    axes.plot(
-        results["som_progress"]["epoch"],
-        results["som_progress"]["mean_distance"],
-        color=style.BLUE,
-        linewidth=1,
-    )
+    axes.plot(results["som_progress"]["epoch"], results["som_progress"]["mean_distance"], color=style.BLUE, linewidth=1)
     axes.set(xlabel="Epoch", ylabel="Mean distance to the\nbest-matching unit")
     style.whole_numbers(axes.xaxis)
     return figure
@@ -93,21 +88,11 @@ def clusters(results: Results) -> Figure:
     draw_units(axes, results, colours=[(results.colours[label], 0.55) for label in units["association"]])
     # A sunflower spiral spreads a unit's samples evenly.
     rank, size = samples.groupby("unit").cumcount(), samples.groupby("unit")["unit"].transform("size")
-    radius, angle, centre = (
-        0.38 * np.sqrt(rank / size),
-        2.4 * rank,
-        units.set_index("unit").loc[samples["unit"]],
-    )
+    radius, angle, centre = (0.38 * np.sqrt(rank / size), 2.4 * rank, units.set_index("unit").loc[samples["unit"]])
     x, y = centre["x"].to_numpy() + radius * np.cos(angle), centre["y"].to_numpy() + radius * np.sin(angle)
     colours = samples["association"].map(results.colours)
     axes.scatter(
-        x,
-        y,
-        np.clip(3000 / len(x), 1, 12),
-        colours,
-        edgecolors="#222222",
-        linewidths=0.25,
-        rasterized=len(x) > 3000,
+        x, y, np.clip(3000 / len(x), 1, 12), colours, edgecolors="#222222", linewidths=0.25, rasterized=len(x) > 3000
     )
     ringed = [
         axes.scatter(x[far], y[far], 50, "none", edgecolors="black", label="Possible outlier")
@@ -133,12 +118,7 @@ def samples_by_unit(results: Results) -> Figure:
         lines = [style.short(row.sample, 14) + "*" * row.outlier for row in shown.itertuples()]
         lines += [f"+ {len(members) - len(shown)} more"] * (len(shown) < len(members))
         axes.text(
-            *units.loc[unit, ["x", "y"]],
-            "\n".join(lines),
-            size=size,
-            ha="center",
-            va="center",
-            in_layout=False,
+            units["x"][unit], units["y"][unit], "\n".join(lines), size=size, ha="center", va="center", in_layout=False
         )
     style.class_legend(figure, results)
     return figure

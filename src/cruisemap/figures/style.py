@@ -75,7 +75,7 @@ def whole_numbers(axis: Any) -> None:
 def class_legend(figure: Figure, results: Results, extra: Sequence[Any] = ()) -> None:
     patches = [Patch(color=colour, label=short(results.class_name(name))) for name, colour in results.colours.items()]
     handles = [*patches, *extra]
-    labels = [handle.get_label() for handle in handles]  # given apart, or names that start with _ are left out
+    labels = [str(handle.get_label()) for handle in handles]  # given apart, or names that start with _ are left out
     figure.legend(handles, labels, loc="outside right upper", title=results.class_word, ncols=1 + len(handles) // 20)
 
 

@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -57,21 +58,18 @@ def align_layers(
 ) -> None:
     """Write a band for each layer that is a file. Cells outside `area` are no data."""
     files = {name: layer for name, layer in layers.items() if layer.path}
-    with (
-        gdal_limits(),
-        TemporaryDirectory(prefix=".partial-", dir=output.parent) as scratch,
-        ExitStack() as stack,
-    ):
+    with gdal_limits(), TemporaryDirectory(prefix=".partial-", dir=output.parent) as scratch, ExitStack() as stack:
         sources = [
             stack.enter_context(
                 open_layer(folder / str(layer.path), name, layer, points.get(name), Path(scratch, f"{n}.tif"))
             )
             for n, (name, layer) in enumerate(files.items())
         ]
-        template, polygons = Template(sources[0].crs, *sources[0].north_up()), []
+        template = Template(sources[0].crs, *sources[0].north_up())
+        polygons: list[Any] = []
         if area:
             template, polygons = _clip(template, folder / area)
-        with create_raster(output, *vars(template).values(), list(files)) as raster:
+        with create_raster(output, **vars(template), bands=list(files)) as raster:
             for band, source in enumerate(sources, 1):
                 census = Census(source)
                 for window in tiles(template.width, template.height, 2 * TILE):
@@ -157,6 +155,7 @@ def resample(source: Source, template: Template, window: Window, census: Census)
     shifts = (np.arange(steps) + 0.5) / steps - 0.5
     for down in shifts:
         for across in shifts:
-            values = source.at(*locate(rows + down, columns + across), census.count)
+            x, y = locate(rows + down, columns + across)
+            values = source.at(x, y, census.count)
             total, count = total + np.nan_to_num(values), count + np.isfinite(values)
     return total / np.where(2 * count >= steps**2, count, np.nan)

@@ -48,8 +48,7 @@ class AlignedGrid:
                 side *= 3
             x, y = reproject(*centres(transform, rows, columns), raster.crs.to_wkt(), crs)
             return pd.DataFrame(
-                dict(zip(raster.descriptions, values[:, rows, columns], strict=True)) | {"x": x, "y": y},
-                dtype=float,
+                dict(zip(raster.descriptions, values[:, rows, columns], strict=True)) | {"x": x, "y": y}, dtype=float
             )
 
     @property

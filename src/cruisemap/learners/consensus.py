@@ -81,12 +81,7 @@ def eligible(setup: Setup, settings: dict[str, str]) -> bool:
 
 
 def build(setup: Setup, rule: str) -> ConsensusClassifier:
-    members = (
-        linear.build(setup),
-        forest_search.build(setup),
-        boosting.build(setup),
-        setup.standardised(SVC(C=2)),
-    )
+    members = (linear.build(setup), forest_search.build(setup), boosting.build(setup), setup.standardised(SVC(C=2)))
     return ConsensusClassifier(dict(zip(MEMBERS, members, strict=True)), rule, setup.seed)
 
 

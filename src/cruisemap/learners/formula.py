@@ -30,7 +30,8 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         observed = self.scale.expected(y)
         line = LinearRegression(fit_intercept=self.calibration == "line").fit(self._evaluate(X)[:, None], observed)
-        self.slope_, self.intercept_ = (1.0, 0.0) if self.calibration == "none" else (line.coef_[0], line.intercept_)
+        self.slope_: float = 1.0 if self.calibration == "none" else line.coef_[0]
+        self.intercept_: float = 0.0 if self.calibration == "none" else line.intercept_
         self.floor_ = observed.min() / 10 if self.scale.name == "log" else self.scale.floor
         return self
 

@@ -57,7 +57,7 @@ class Imputer(TransformerMixin, BaseEstimator):
         elif self.method == "bagged-trees" and X.shape[1] > 1:
             rough = filled.copy()
             for j in columns:
-                filled[gaps[:, j], j] = self._from_trees(rough[gaps[:, j]], j)
+                filled[gaps[:, j], j] = self._from_trees(rough[gaps[:, j]], int(j))
         return filled
 
     def _coordinates(self, X: np.ndarray) -> np.ndarray:
@@ -74,10 +74,7 @@ class Imputer(TransformerMixin, BaseEstimator):
             8
         )
         for j in columns:
-            rows, known = (
-                np.isnan(X[:, j]) & np.isfinite(distances).any(axis=1),
-                np.isfinite(self.donors_[:, j]),
-            )
+            rows, known = (np.isnan(X[:, j]) & np.isfinite(distances).any(axis=1), np.isfinite(self.donors_[:, j]))
             nearest = np.argsort(distances[rows][:, known], axis=1, kind="stable")[:, : self.neighbours]
             values = self.donors_[known, j][nearest]
             filled[rows, j] = _commonest(values) if j in self.categorical else values.mean(axis=1)

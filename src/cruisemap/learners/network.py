@@ -34,10 +34,7 @@ class _Network(BaseEstimator):
         self.random_state = random_state
 
     def _train(self, X: np.ndarray, targets: np.ndarray, groups: np.ndarray | None) -> None:
-        random, folds = (
-            np.random.default_rng(self.random_state),
-            inner_folds(groups, len(X), 5, self.random_state),
-        )
+        random, folds = (np.random.default_rng(self.random_state), inner_folds(groups, len(X), 5, self.random_state))
         self.mean_, self.spread_ = targets.mean(axis=0), targets.std() or 1.0
         standard = (targets - self.mean_) / self.spread_
         self.networks_ = [

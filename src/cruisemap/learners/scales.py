@@ -12,8 +12,9 @@ class Scale:
     floor: float = -np.inf  # 0 for a response that is never negative
 
     def forward(self, y: np.ndarray) -> np.ndarray:
-        functions = {"log": np.log, "log1p": np.log1p, "sqrt": np.sqrt, "fourth-root": lambda v: v**0.25}
-        return y if self.name == "none" else functions[self.name](y)
+        if self.name == "fourth-root":
+            return y**0.25
+        return y if self.name == "none" else getattr(np, self.name)(y)
 
     def expected(self, fitted: np.ndarray, variance: float = 0.0) -> np.ndarray:
         """The mean in the response's units, if errors on the fitted scale are normal with this variance."""

@@ -8,7 +8,7 @@ Indices are unsigned, which spares Numba a test for negative ones.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 
 from cruisemap.jit import helper, inline, kernel
 
@@ -108,7 +108,7 @@ def draw_bootstrap(problem: Problem, work: Scratch) -> int:
     for row in problem.order:
         rows[filled] = row
         filled += uint64(work.goes_right[row])
-    return np.int64(filled) // len(problem.categorical)
+    return int64(filled) // len(problem.categorical)
 
 
 @helper
@@ -164,7 +164,7 @@ def scan_variance(work: Scratch, span: Any, offset: Any, total: float, best: flo
         if left_sum * left_sum > bar * balance and can_cut(rows, keys, offset, place, first):
             best = left_sum * left_sum * total / balance
             bar = best * BETTER / total
-            cut = np.int64(place)
+            cut = int64(place)
     return cut, best
 
 
@@ -191,7 +191,7 @@ def scan_gini(work: Scratch, span: Any, offset: Any, total: float, best: float) 
         if purity > bar * left_weight * right_weight and can_cut(rows, keys, offset, place, first):
             best = purity / (left_weight * right_weight) - parent
             bar = (best + parent) * BETTER
-            cut = np.int64(place)
+            cut = int64(place)
     return cut, best
 
 
@@ -246,7 +246,7 @@ def find_split(problem: Problem, work: Scratch, block: int, size: int, total: fl
     rows, keys, predictors = work.rows, work.keys, work.predictors
     best, winner, threshold = 0.0, -1, 0.0
     for draw in range(uint64(problem.mtry)):
-        other = draw + uint64(uniform(work.state) * (p - np.int64(draw)))
+        other = draw + uint64(uniform(work.state) * (p - int64(draw)))
         j = predictors[other]
         predictors[other], predictors[draw] = predictors[draw], j
         start, offset, is_category = uint64(block + j * size), uint64(j * n), problem.categorical[uint64(j)]
@@ -266,7 +266,7 @@ def find_split(problem: Problem, work: Scratch, block: int, size: int, total: fl
         winner = j
         if is_category:
             levels = 0
-            for row in rows[cut + 1 : np.int64(start) + size]:
+            for row in rows[cut + 1 : int64(start) + size]:
                 levels |= 1 << int(keys[j * n + row])
             threshold = float(levels)
         else:
@@ -306,12 +306,7 @@ def grow_tree(problem: Problem, work: Scratch, nodes: Nodes, root: int) -> int:
         j, threshold, gain = find_split(problem, work, block, size, total, nodes.value[node])
         if j < 0:
             continue
-        nodes.feature[node], nodes.child[node], nodes.threshold[node], nodes.gain[node] = (
-            j,
-            free,
-            threshold,
-            gain,
-        )
+        nodes.feature[node], nodes.child[node], nodes.threshold[node], nodes.gain[node] = (j, free, threshold, gain)
         n_right, right_weight = mark_sides(rows, work.keys[j * n :], threshold, problem.categorical[j], work)
         # Two leaves need their rows only once, not in every predictor's order.
         width = size if max(right_weight, total - right_weight) <= problem.node_size else size * p

@@ -1,5 +1,6 @@
 """The models that can draw a map, from what is known in every cell."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
@@ -161,7 +162,7 @@ class GaussianProcess:
         return self._shares(self.kriging.predict(self.coordinates(sites)))
 
 
-CANDIDATES = {
+CANDIDATES: dict[str, Callable[[Lesson], MapCandidate]] = {
     "meta": MetaModel,
     "forest": DirectForest,
     "oblique trees": ObliqueTrees,

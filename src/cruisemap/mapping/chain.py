@@ -58,8 +58,7 @@ class Chain:
                 **{name: pd.Series(chain.target.value(predicted), cells.index).where(np.isfinite(predicted[:, 0]))}
             )
         return Sites(
-            self.encoder(cells),
-            self.frame(cells["x"].to_numpy(), cells["y"].to_numpy()) if self.frame else None,
+            self.encoder(cells), self.frame(cells["x"].to_numpy(), cells["y"].to_numpy()) if self.frame else None
         )
 
     def members(self, sites: Sites, everyone: bool = False) -> dict[str, np.ndarray]:
@@ -141,10 +140,7 @@ def fit_chain(lineage: Lineage, without: np.ndarray) -> tuple[Chain, Model]:
     elif on_grid and settings.learners != ["forest"]:
         held_out = lineage.base.held_out_as_fitted[kept][known]
         direct = BaseAsMap(model, held_out, [names.index(name) for name in question.encoder.names])
-        chain.candidates, chain.weights = (
-            {"meta": MetaModel(lesson), "base": direct},
-            {"meta": 0.0, "base": 1.0},
-        )
+        chain.candidates, chain.weights = ({"meta": MetaModel(lesson), "base": direct}, {"meta": 0.0, "base": 1.0})
     else:
         chain.candidates = {name: candidate(lesson) for name, candidate in CANDIDATES.items()}
         weights = blend_weights(

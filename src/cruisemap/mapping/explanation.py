@@ -90,10 +90,7 @@ def held_out_tables(base: BaseModel, winner: Candidate, single: np.ndarray, thre
         X, donors = model.imputer.transform(task.X[held]), model.imputer.transform(task.X[~held])
         total = np.zeros(1 + len(groups) + len(numeric))
         for _ in range(HELD_OUT_SHUFFLES):
-            drawn, factors = (
-                donors[random.integers(len(donors), size=len(X))],
-                random.uniform(0.5, 1.5, (len(X), 1)),
-            )
+            drawn, factors = (donors[random.integers(len(donors), size=len(X))], random.uniform(0.5, 1.5, (len(X), 1)))
             changed = [importance.replaced(X, group, drawn[:, group]) for group in groups]
             changed += [importance.replaced(X, [j], X[:, [j]] * factors) for j in numeric]
             total += importance.loss_after(model.fitted.predict, X, task.targets[held], changed)
@@ -106,10 +103,7 @@ def held_out_tables(base: BaseModel, winner: Candidate, single: np.ndarray, thre
         "members": list(map(len, groups)),
         "rise_in_loss": rises[: len(groups)],
     }
-    varied = {
-        "predictor": names[numeric],
-        "percent_rise_in_loss": 100 * rises[len(groups) :] / (intact or np.nan),
-    }
+    varied = {"predictor": names[numeric], "percent_rise_in_loss": 100 * rises[len(groups) :] / (intact or np.nan)}
     return {
         "held_out_importance": pd.DataFrame(shuffled).sort_values("rise_in_loss", ascending=False, kind="stable"),
         "sensitivity": pd.DataFrame(varied).sort_values("percent_rise_in_loss", ascending=False, kind="stable"),
@@ -131,7 +125,7 @@ def dependence_tables(
     def surface(columns: list[int], steps: int) -> pd.DataFrame:
         points, effects = in_units.surface(columns, steps)
         table = pd.DataFrame(effects, columns=pd.Index(question.target.classes or [""], name="class"))
-        labels = {}
+        labels: dict[str, object] = {}
         for n, (j, role) in enumerate(zip(columns, ("predictor", "other"), strict=False)):
             levels = np.array(question.encoder.levels.get(names[j], []), object)
             labels |= {
@@ -146,7 +140,7 @@ def dependence_tables(
     pairs = {tuple(sorted(pair)) for pair in combinations(ranked[:PAIRED], 2)}
     pairs |= {tuple(sorted(map(names.index, pair))) for pair in frequent[["predictor", "other"]].to_numpy()}
     ordered = sorted(pairs)
-    strengths = pd.DataFrame(on_scale.interaction_strengths(ordered), columns=["friedman_h", "strength"])  # type: ignore[arg-type]
+    strengths = pd.DataFrame(on_scale.interaction_strengths(ordered), columns=["friedman_h", "strength"])
     strengths.insert(0, "other", [names[j] for _, j in ordered])
     strengths.insert(0, "predictor", [names[j] for j, _ in ordered])
     strengths = strengths.sort_values("strength", ascending=False, kind="stable")
@@ -168,10 +162,7 @@ def curve_tables(base: BaseModel, some: Task) -> dict[str, pd.DataFrame]:
     seen = (
         ((predict_candidates(training, search.candidates, training.X) - training.targets) ** 2).sum(axis=2).mean(axis=1)
     )
-    labels = {
-        "candidate": [c.label for c in search.candidates],
-        "learner": [c.learner for c in search.candidates],
-    }
+    labels = {"candidate": [c.label for c in search.candidates], "learner": [c.learner for c in search.candidates]}
     tables = {
         "overfitting": pd.DataFrame(labels | {"training_loss": seen, "held_out_loss": search.losses.mean(axis=1)})
     }

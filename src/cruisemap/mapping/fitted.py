@@ -73,7 +73,8 @@ class FittedAnalysis:
         ]:
             unused = [name for name in given if name not in needed and name not in self.position.values()]
             raise CruisemapError(
-                f"Missing predictors: {listing(missing, 40)}. Unused names: {listing(unused, 40) or 'none'}. Rename or add them."
+                f"Missing predictors: {listing(missing, 40)}. Unused names: {listing(unused, 40) or 'none'}. "
+                "Rename or add them."
             )
 
     def _with_position(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -83,8 +84,7 @@ class FittedAnalysis:
         scale = 1000 if self.position["units"] else 1
         east = table[x].to_numpy(float) * scale * (-1 if self.position["west_positive"] else 1)
         return table.assign(
-            x=wrap_near(east, design["x"].mean()) if is_geographic(self.cells.crs) else east,
-            y=table[y] * scale,
+            x=wrap_near(east, design["x"].mean()) if is_geographic(self.cells.crs) else east, y=table[y] * scale
         )
 
     def _refuse_text(self, variables: pd.DataFrame) -> None:
@@ -106,7 +106,7 @@ class FittedAnalysis:
     def _as_frame(self, layers: Layers, rows: np.ndarray) -> pd.DataFrame:
         target = self.base.question.target
         frame = pd.DataFrame(
-            {name: values for name, values in layers.items() if values.ndim == 1} or {"prediction": []}, rows
+            {name: values for name, values in layers.items() if values.ndim == 1} or {"prediction": np.empty(0)}, rows
         )
         if "probability" in layers and target.kind != "presence":
             frame["prediction"] = frame["prediction"].map(dict(zip(target.numbers, target.classes, strict=True)))

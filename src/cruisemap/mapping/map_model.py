@@ -29,7 +29,7 @@ class MapModel:
     folds: Folds
     held_out: dict[str, np.ndarray]  # of the "blend", each candidate, and the base model that is "imitated"
     test: np.ndarray  # the blend on the scored test samples, from the training samples
-    positions: np.ndarray  # x and y of all samples
+    positions: tuple[np.ndarray, np.ndarray]  # x and y of all samples
     class_counts: pd.DataFrame | None
 
     def layers(self, cells: pd.DataFrame) -> tuple[np.ndarray, Layers]:
@@ -88,5 +88,4 @@ def fit_map(lineage: Lineage, threads: int = 1, progress: Progress | None = None
         counts = pd.DataFrame(
             {"class": target.classes} | {k: np.bincount(v, minlength=len(target.classes)) for k, v in stages.items()}
         )
-    positions = question.design[["x", "y"]].to_numpy()
-    return MapModel(chain, uncertainty, base_error, scored, folds, held_out, on_test, positions, counts)
+    return MapModel(chain, uncertainty, base_error, scored, folds, held_out, on_test, question.positions, counts)

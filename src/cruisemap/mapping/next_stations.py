@@ -25,18 +25,14 @@ def suggest_stations(model: MapModel, cells: pd.DataFrame, crs: str, count: int)
     cells, applicability = cells[known], model.uncertainty.applicability
     x, y = cells["x"].to_numpy(), cells["y"].to_numpy()
     places, points = earth_centred(x, y, crs), applicability.coordinates(model.chain.sites(cells).X)
-    away, unlike = nearest_distance(places, earth_centred(*model.positions.T, crs)), layers["dissimilarity"]
+    away, unlike = nearest_distance(places, earth_centred(*model.positions, crs)), layers["dissimilarity"]
     scales = [away.mean() or 1.0, unlike.mean() or 1.0]
     between = [cdist(places, places) / scales[0], cdist(points, points) / scales[1]]
-    remaining, weights = (
-        [away / scales[0], unlike / scales[1]],
-        layers["error"] + layers["error"].mean() / 4 + 1e-12,
-    )
+    remaining, weights = ([away / scales[0], unlike / scales[1]], layers["error"] + layers["error"].mean() / 4 + 1e-12)
     total, chosen, gains = sum(remaining) @ weights, [], []
     for _ in range(min(count, len(cells))):
         gain = np.sum(
-            [np.maximum(left - matrix, 0) @ weights for left, matrix in zip(remaining, between, strict=True)],
-            axis=0,
+            [np.maximum(left - matrix, 0) @ weights for left, matrix in zip(remaining, between, strict=True)], axis=0
         )
         chosen.append(best := int(gain.argmax()))
         gains.append(gain[best] / total)

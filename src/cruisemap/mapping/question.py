@@ -1,6 +1,6 @@
 """One analysis as arrays: its response, its predictors and the analyses that it rests on."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -41,7 +41,7 @@ class Target:
         chosen = settings.class_weights or {}
         weights = [
             1 / max((response == c).mean(), 1e-9) if chosen == "balanced" else chosen.get(c, 1.0) for c in classes
-        ]  # type: ignore[union-attr]
+        ]
         if isinstance(chosen, dict) and (unknown := set(chosen) - set(classes)):
             raise CruisemapError(f"class_weights: there is no class {unknown.pop()!r}. The classes are {classes}.")
         return cls(settings.kind, classes=tuple(classes), weights=tuple(weights))
@@ -125,8 +125,9 @@ class Question:
         return cls(name, settings, seed, data["design"], variables, data["cells"], response.dropna(), notes)
 
     def subset(self, rows: np.ndarray) -> "Question":
-        frames = (frame[rows] for frame in (self.design, self.variables, self.cells, self.response))
-        part = Question(self.name, self.settings, self.seed, *frames, self.notes)
+        part = replace(
+            self, **{name: getattr(self, name)[rows] for name in ("design", "variables", "cells", "response")}
+        )
         part.target, part.encoder = self.target, self.encoder
         return part
 
@@ -147,15 +148,17 @@ class Question:
     def stations(self) -> np.ndarray:
         return np.unique(self.design["station"].to_numpy(str), return_inverse=True)[1]
 
+    @property
+    def positions(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.design["x"].to_numpy(), self.design["y"].to_numpy()
+
     @cached_property
     def local_frame(self) -> LocalFrame | None:
-        return (
-            LocalFrame.around(*self.design[["x", "y"]].to_numpy().T, self.notes["crs"]) if "x" in self.design else None
-        )
+        return LocalFrame.around(*self.positions, self.notes["crs"]) if "x" in self.design else None
 
     @cached_property
     def station_places(self) -> np.ndarray | None:
-        return self.local_frame and group_means(self.local_frame(*self.design[["x", "y"]].to_numpy().T), self.stations)
+        return group_means(self.local_frame(*self.positions), self.stations) if self.local_frame else None
 
     def setup(self, encoder: Encoder, threads: int) -> Setup:
         options = self.settings.model_dump(include={"forest", "network", "consensus", "production"})

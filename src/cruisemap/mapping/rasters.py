@@ -53,10 +53,7 @@ class Painter:
         bands = [name for name, product in self.products.items() for _ in product.bands]
         with gdal_limits(), rasterio.open(grid) as source, replacing(output) as partial:
             top, bottom = rows or (0, source.height)
-            transform, windows = (
-                source.transform * Affine.translation(0, top),
-                tiles(source.width, bottom - top),
-            )
+            transform, windows = (source.transform * Affine.translation(0, top), tiles(source.width, bottom - top))
             names, crs = source.descriptions, source.crs.to_wkt()
 
             def paint_tile(tile: tuple[Window, np.ndarray]) -> np.ndarray | None:
@@ -133,11 +130,7 @@ def map_products(model: MapModel, colours: dict[str, str], tags: dict[str, str])
     target = model.chain.target
     if target.classes:
         by_number = dict(
-            zip(
-                target.numbers,
-                class_colours(list(target.classes), target.numbers, colours).values(),
-                strict=True,
-            )
+            zip(target.numbers, class_colours(list(target.classes), target.numbers, colours).values(), strict=True)
         )
         names = {f"class_{number}": name for number, name in zip(target.numbers, target.classes, strict=True)}
         products = {
@@ -174,7 +167,7 @@ def map_painter(
     simulated: bool = False,
 ) -> Painter:
     """One set of maps, and one more under `scenarios/NAME/` for each scenario."""
-    variants = {"": {}} | {f"scenarios/{name}/": changes for name, changes in sorted(scenarios.items())}
+    variants = {"": {}, **{f"scenarios/{name}/": changes for name, changes in sorted(scenarios.items())}}
     products = map_products(model, colours, {"data": "simulated"} if simulated else {})
 
     def paint(sea: pd.DataFrame) -> Painted:

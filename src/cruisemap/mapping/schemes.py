@@ -1,5 +1,7 @@
 """The test set and the folds of an analysis, by its validation scheme."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from cruisemap.errors import CruisemapError
@@ -33,16 +35,7 @@ def as_series(question: Question) -> Question:
     validation = question.settings.validation.model_copy(update={"scheme": "time"})
     settings = question.settings.model_copy(update={"validation": validation})
     design = question.design.assign(station=[f"block {block + 1:03}" for block in blocks])
-    return Question(
-        question.name,
-        settings,
-        question.seed,
-        design,
-        question.variables,
-        question.cells,
-        question.response,
-        question.notes,
-    )
+    return replace(question, settings=settings, design=design)
 
 
 def _strata(question: Question) -> np.ndarray:

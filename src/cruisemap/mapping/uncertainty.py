@@ -50,12 +50,7 @@ class Uncertainty:
         return np.column_stack([local, size, np.minimum(dissimilarity, 3 * self.applicability.held_out.max())])
 
     def _calibrate(
-        self,
-        held_out: np.ndarray,
-        y: np.ndarray,
-        local: np.ndarray,
-        dissimilarity: np.ndarray,
-        stations: np.ndarray,
+        self, held_out: np.ndarray, y: np.ndarray, local: np.ndarray, dissimilarity: np.ndarray, stations: np.ndarray
     ) -> None:
         count = len(np.unique(stations))
         if self.target.classes:
@@ -68,10 +63,7 @@ class Uncertainty:
             self.factors = intervals.interval_factors(residuals / self.size(clues), count)
 
     def _layers(self, predicted: np.ndarray, local: np.ndarray, dissimilarity: np.ndarray) -> Layers:
-        layers = {
-            "dissimilarity": dissimilarity,
-            "applicability": dissimilarity <= self.applicability.threshold,
-        }
+        layers = {"dissimilarity": dissimilarity, "applicability": dissimilarity <= self.applicability.threshold}
         if not self.target.classes:
             value, error = predicted[:, 0], self.size(self._clues(predicted, local, dissimilarity))
             lower, upper = (np.maximum(value + factor * error, self.target.scale.floor) for factor in self.factors)

@@ -34,10 +34,7 @@ class Change:
             question.setup(self.encoder, 1),
         )
         self.coordinates = Coordinates(lesson)
-        points, values = (
-            self.coordinates(lesson.sites),
-            lesson.targets[:, int(self.target.kind == "presence") :],
-        )
+        points, values = (self.coordinates(lesson.sites), lesson.targets[:, int(self.target.kind == "presence") :])
         early, stations = design["cruise"].isin(baseline).to_numpy()[known], lesson.stations
         before, after = (pd.DataFrame(values[rows]).groupby(stations[rows]).mean() for rows in (early, ~early))
         differences = (after - before).dropna()
@@ -79,11 +76,7 @@ class Change:
             error = np.sqrt(np.sum([surface.standard_error(points) ** 2 for _, surface in self.surfaces], axis=0))
             clear = np.abs(change).max(axis=1) > norm.isf(0.025 / change.shape[1]) * error
             amount = change[:, 0] if change.shape[1] == 1 else np.minimum(np.abs(change).sum(axis=1) / 2, 1)
-            return {
-                "change": (known, amount),
-                "change_error": (known, error),
-                "change_significant": (known, clear),
-            }
+            return {"change": (known, amount), "change_error": (known, error), "change_significant": (known, clear)}
 
         products = {
             "change": Product(["later cruises less the baseline"]),

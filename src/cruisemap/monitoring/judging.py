@@ -16,15 +16,7 @@ from cruisemap.validation.intervals import ErrorSize, conformal_quantile, interv
 
 ASSOCIATION_SHARE = 0.25  # of the false alarms go to "another association", and the rest to "a novel community"
 FAR_OUT = -25  # MESS: a quarter of the baseline's range beyond it
-COLUMNS = [
-    "expected",
-    "unexpected",
-    "reason",
-    "departure",
-    "revisited",
-    "novel_environment",
-    "most_novel_predictor",
-]
+COLUMNS = ["expected", "unexpected", "reason", "departure", "revisited", "novel_environment", "most_novel_predictor"]
 
 
 @dataclass
@@ -34,11 +26,7 @@ class Judge:
     novelty: Novelty | None = None
 
     def judge(
-        self,
-        design: pd.DataFrame,
-        variables: pd.DataFrame,
-        observed: pd.Series,
-        later: Communities | None = None,
+        self, design: pd.DataFrame, variables: pd.DataFrame, observed: pd.Series, later: Communities | None = None
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
         """A row for each later sample, and one for each later cruise. `later` has the rows of `design`."""
         if design.empty:
@@ -79,9 +67,7 @@ class Judge:
             "lower": lower,
             "upper": upper,
             "reason": np.select(
-                [observed < lower, observed > upper],
-                ["below the expected range", "above the expected range"],
-                "",
+                [observed < lower, observed > upper], ["below the expected range", "above the expected range"], ""
             ),
             "departure": (scale.forward(observed) - expected) / error,
         }

@@ -72,11 +72,7 @@ class Novelty:
     def _nearest(self, X: np.ndarray, design: pd.DataFrame, apart: str) -> np.ndarray:
         """Among the baseline samples of other cruises, or of other stations."""
         some = slice(None, None, len(self.filled) // MOST_REFERENCES + 1)
-        theirs, ours, nearest = (
-            self.baseline.design[apart].to_numpy(str)[some],
-            design[apart].to_numpy(str),
-            [],
-        )
+        theirs, ours, nearest = (self.baseline.design[apart].to_numpy(str)[some], design[apart].to_numpy(str), [])
         for at in range(0, len(X), CHUNK):
             distances = distances_to(X[at : at + CHUNK], self.filled[some], self.found.som.layers_)
             nearest.append(np.where(ours[at : at + CHUNK, None] == theirs, distances.max(), distances).min(axis=1))

@@ -18,26 +18,11 @@ from cruisemap.study.config import Config
 from cruisemap.study.digests import installed_versions
 
 WIDEST = 1000  # pixels of a figure in the page. The files in figures/ keep their full size
-LIBRARIES = (
-    "snakemake",
-    "numpy",
-    "pandas",
-    "scipy",
-    "scikit_learn",
-    "numba",
-    "rasterio",
-    "matplotlib",
-    "plotly",
-)
+LIBRARIES = ("snakemake", "numpy", "pandas", "scipy", "scikit_learn", "numba", "rasterio", "matplotlib", "plotly")
 SCORES = {
     "continuous": {"r2": "R²", "rmse": "RMSE", "mae": "MAE", "bias": "Bias"},
     "presence": {"auc": "AUC", "tss": "TSS", "error": "Error", "brier": "Brier"},
-    "classes": {
-        "accuracy": "Accuracy",
-        "kappa": "Kappa",
-        "balanced_accuracy": "Balanced accuracy",
-        "brier": "Brier",
-    },
+    "classes": {"accuracy": "Accuracy", "kappa": "Kappa", "balanced_accuracy": "Balanced accuracy", "brier": "Brier"},
 }
 TABLES = {
     "Associations (steps 9–14)": {"associations": "The associations", "continuity": "Since the baseline"},

@@ -44,7 +44,8 @@ def how_good(results: Results) -> str:
         units = results.settings.response.units if results.settings and results.settings.response else None
         text = (
             f"{opening} explains {max(scores['r2'] or 0, 0):.0%} of the variation. It is typically off by "
-            f"{number(scores['mae'])}{' ' + units if units else ''}, against {number(guess['mae'])} for guessing the mean."
+            f"{number(scores['mae'])}{' ' + units if units else ''}, "
+            f"against {number(guess['mae'])} for guessing the mean."
         )
         return text + (
             f" Its 90% range held {model['interval']['coverage']:.0%} of those samples." if "interval" in model else ""
@@ -64,7 +65,8 @@ def concerns(results: Results) -> list[str]:
         if row.flagged:
             verdict = "more than chance explains" if row.p_value < 0.05 else "within what chance explains"
             found.append(
-                f"Cruise {row.cruise}: {row.flagged} of {row.samples} samples are unexpected, {verdict} ({row.expected_flags:.1f} expected)."
+                f"Cruise {row.cruise}: {row.flagged} of {row.samples} samples are unexpected, {verdict} "
+                f"({row.expected_flags:.1f} expected)."
             )
         if row.basin_wide_shift:
             found.append(f"Cruise {row.cruise} differs from the baseline across the whole basin.")
@@ -91,7 +93,8 @@ def concerns(results: Results) -> list[str]:
             )
     if results.has("class_counts") and (lost := results["class_counts"].query("vanishes")["class"]).size:
         found.append(
-            f"{listing(map(results.class_name, lost))} occur in the samples but nowhere on the map. `class_weights: balanced` favours rare classes."
+            f"{listing(map(results.class_name, lost))} occur in the samples but nowhere on the map. "
+            "`class_weights: balanced` favours rare classes."
         )
     if rare := [
         results.class_name(name) for name, own in model["cv"].get("classes", {}).items() if not own["assessable"]
@@ -112,7 +115,8 @@ def _association_concerns(results: Results) -> list[str]:
         )
     if len(shaky := results["associations"].query("stability < 0.6")):
         found.append(
-            f"The associations {listing(map(results.class_name, shaky['association']))} are unstable from one SOM to the next."
+            f"The associations {listing(map(results.class_name, shaky['association']))} are unstable "
+            "from one SOM to the next."
         )
     if len(outliers := results["som_samples"].query("outlier")):
         found.append(f"Possible outliers on the SOM, which were kept: {listing(outliers['sample'])}.")

@@ -70,10 +70,7 @@ def viewer_data(results: Results, crs: str, colormap: str, layers_in_report: int
             }
         layers.append(layer)
     by_station = results["samples"].dropna(subset="observed").groupby("station")
-    places, labelled = (
-        by_station[["x", "y"]].mean()[:MOST_STATIONS],
-        results.kind in ("association", "classes"),
-    )
+    places, labelled = (by_station[["x", "y"]].mean()[:MOST_STATIONS], results.kind in ("association", "classes"))
     observed = by_station["observed"].agg(
         lambda seen: results.class_name(seen.mode()[0]) if labelled else f"{seen.mean():.4g}"
     )

@@ -16,7 +16,8 @@ import pyarrow.parquet as pq
 FORMULA_START = r"'*(?:[=@\t\r]|[+-](?![\d.]+$))"  # a signed number is no formula
 TEXT_COLUMNS = (
     "sample", "station", "cruise", "taxon", "variable", "predictor", "other", "group", "class", "name",
-    "observed_class", "predicted_class", "candidate", "learner", "subject", "association", "predictor_level", "other_level",
+    "observed_class", "predicted_class", "candidate", "learner", "subject", "association",
+    "predictor_level", "other_level",
 )  # fmt: skip
 
 

@@ -56,7 +56,7 @@ class Job:
         self.log.write_text(f"{self.title}\n", encoding="utf-8")
         warnings.showwarning = lambda message, category, *place: self._record(
             f"{category.__name__}: {message} {place[:2]}"
-        )  # type: ignore[assignment]
+        )
         threadpool_limits(1)  # sums then run in one order, whatever the cores
         if self.has_receipt:
             receipts.withdraw_with_dependents(self.step.receipt)

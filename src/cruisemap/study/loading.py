@@ -99,11 +99,7 @@ class Study:
     def named_files(self) -> dict[str, list[str]]:
         """Each key of the config that names files, with its paths or globs."""
         config = self.config
-        single = {
-            "area": config.area,
-            "figures.land": config.figures.land,
-            "figures.isobaths": config.figures.isobaths,
-        }
+        single = {"area": config.area, "figures.land": config.figures.land, "figures.isobaths": config.figures.isobaths}
         single |= {f"grid.{name}": layer.path for name, layer in config.grid.items()}
         for name, table in config.tables.items():
             single[f"tables.{name}.synonyms"] = table.synonyms

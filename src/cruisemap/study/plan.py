@@ -100,8 +100,7 @@ class Plan:
             if per_million_cells:
                 height, width = self.steps.manifest["grid"]["shape"]
                 cells = min(
-                    height * width,
-                    self.study.config.cells_per_job * 4 if wildcards.get("scope") else height * width,
+                    height * width, self.study.config.cells_per_job * 4 if wildcards.get("scope") else height * width
                 )
             return int(
                 base + self._size(wildcards)[0] / 1e3 * per_thousand_samples + cells / 1e6 * per_million_cells

@@ -10,29 +10,11 @@ from cruisemap.study.loading import Study
 from cruisemap.study.sources import table_sources
 
 STRIP_ROWS = 256  # strips are whole tiles
-ASSEMBLY_KEYS = {
-    "predictors",
-    "without",
-    "map_predictors",
-    "scale",
-    "exclude",
-    "order_by",
-    "scenarios",
-    "learner",
-}
+ASSEMBLY_KEYS = {"predictors", "without", "map_predictors", "scale", "exclude", "order_by", "scenarios", "learner"}
 SETTINGS = {
     "train_som": {"rare", "transform", "scale", "empty_samples", "som"},
     "cluster_som": {"clusters", "linkage", "cluster_on"},
-    "fit_base": {
-        "learner",
-        "imputer",
-        "class_weights",
-        "forest",
-        "network",
-        "consensus",
-        "production",
-        "validation",
-    },
+    "fit_base": {"learner", "imputer", "class_weights", "forest", "network", "consensus", "production", "validation"},
     "predict_strip": {"scenarios"},
     "write_maps": {"scenarios", "colours"},
     "suggest_stations": {"next_stations"},
@@ -122,7 +104,8 @@ class Steps:
     @cached_property
     def all(self) -> dict[Step, Work]:
         """Each job after those that it needs."""
-        config, jobs = self.inputs.study.config, {}
+        config = self.inputs.study.config
+        jobs: dict[Step, Work] = {}
         names = sorted(self.manifest["analyses"], key=lambda name: len(config.ancestors(name.partition("/")[0])))
         for name in names:
             jobs |= self._of_analysis(name)
@@ -154,11 +137,7 @@ class Steps:
     def _of_analysis(self, name: str) -> dict[Step, Work]:
         config, jobs = self.inputs.study.config, {}
         entry = name.partition("/")[0]
-        settings, upstream, ancestors = (
-            config.analyses[entry],
-            config.upstream(entry),
-            config.ancestors(entry),
-        )
+        settings, upstream, ancestors = (config.analyses[entry], config.upstream(entry), config.ancestors(entry))
         clustered = [n for n in (name, *upstream) if config.analyses[n.partition("/")[0]].kind == "association"]
 
         def question(scope: str) -> Work:
@@ -201,10 +180,7 @@ class Steps:
             rate = {"upstream": upstream, **config.monitoring.model_dump()}
             data = [(name, "all/everything"), *((n, "later/samples") for n in upstream if n not in clustered)]
             data += [(n, "later/species") for n in clustered] + [(name, "baseline/species")] * (name in clustered)
-            needs = [
-                Step("fit_base", name, "baseline"),
-                *(Step("cluster_som", n, "baseline") for n in clustered),
-            ]
+            needs = [Step("fit_base", name, "baseline"), *(Step("cluster_som", n, "baseline") for n in clustered)]
             jobs[Step("judge_cruises", name)] = Work(needs, data, rate)
             if mapped and self.manifest["analyses"][name]["later"]:
                 jobs[Step("map_change", name)] = Work(
@@ -236,18 +212,34 @@ class Steps:
     def _look(self, name: str) -> dict[str, Any]:
         config = self.inputs.study.config
         figures, analysis = config.figures, config.analyses.get(name.partition("/")[0])
-        look = figures.model_dump(exclude={"breaks"}) | {"units": self.manifest["units"] | figures.units}
-        response = analysis and analysis.response
+        look = figures.model_dump() | {
+            "units": self.manifest["units"] | figures.units,
+            "breaks": figures.breaks.get(name.partition("/")[0], []),
+            "simulated": config.simulated,
+        }
+        response = None
+        if analysis and analysis.response:
+            called = analysis.response.column or analysis.response.index or self.manifest["analyses"][name]["column"]
+            response = {"name": called, "units": analysis.response.units}
         return {
-            "look": look | {"breaks": figures.breaks.get(name.partition("/")[0], []), "simulated": config.simulated},
-            "response": response and {"name": response.column or response.index or self.manifest["analyses"][name]["column"], "units": response.units},
+            "look": look,
+            "response": response,
             "shapes": [self.inputs.digest_of(path) for path in (figures.land, figures.isobaths) if path],
             "orientation": self._cell_recipe()["orientation"],
             "crs": config.samples.crs,
             "has_grid": bool(config.grid),
             "scenarios": list(analysis.scenarios) if analysis else [],
-            "graph": {n: [a.kind, config.upstream(n), [t for t in (*a.predictors, *(s.table for s in (a.response, *a.species) if s)) if t in config.tables or t == "samples"]] for n, a in config.analyses.items()} if not analysis else {},
-        }  # fmt: skip
+            "graph": {} if analysis else self._graph(),
+        }
+
+    def _graph(self) -> dict[str, list[Any]]:
+        """Each analysis's kind, and the analyses and tables that it rests on."""
+        config, graph = self.inputs.study.config, {}
+        for name, analysis in config.analyses.items():
+            named = [*analysis.predictors, *(part.table for part in (analysis.response, *analysis.species) if part)]
+            tables = [table for table in named if table in (*config.tables, "samples")]
+            graph[name] = [analysis.kind, config.upstream(name), tables]
+        return graph
 
     def recipe(self, step: Step) -> dict[str, Any]:
         work, config, entry = self.all[step], self.inputs.study.config, step.analysis.partition("/")[0]

@@ -141,10 +141,7 @@ def _read_below_header(
             pa.BufferReader(text if text.endswith(b"\n") else text + b"\n"),
             pyarrow.csv.ReadOptions(use_threads=False, block_size=1 << 24, skip_rows=top + 1, column_names=names),
             pyarrow.csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=odd_row,
+                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=odd_row
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )

@@ -64,7 +64,10 @@ def _stack_samples(config: Config, sheets: dict[str, list[Sheet]]) -> tuple[Stac
             )
             sheet = Sheet(**vars(sheet) | {"frame": sheet.frame.assign(**{ROW: numbers})})
         may_repeat = settings.repeated or sheet.place in long_files
-        remedy = "Give each sample its own id, add a column to `samples.id`, or for a long file set `samples.repeated: true`."
+        remedy = (
+            "Give each sample its own id, add a column to `samples.id`, "
+            "or for a long file set `samples.repeated: true`."
+        )
         parts.append(stacking.per_key(sheet, settings.id or [ROW], list(sheet.frame), None if may_repeat else remedy))
         refuse_beyond("samples", sum(len(part.frame) for part in parts), sheet.place)
     samples = stacking.stack(parts)

@@ -78,8 +78,7 @@ def _below_detection(texts: pd.Series, limits: np.ndarray, column: str, dialect:
     rule = dialect.below_detection
     if rule is None:
         raise BadCell(
-            texts.iloc[0],
-            "is below a detection limit. Set `below_detection` to half, zero, limit or missing.",
+            texts.iloc[0], "is below a detection limit. Set `below_detection` to half, zero, limit or missing."
         )
     if rule in ("zero", "missing"):
         return np.full(len(texts), 0.0 if rule == "zero" else np.nan)

@@ -59,8 +59,7 @@ def merge_replicates(survey: Survey, findings: Findings) -> Survey:
     merged = merge(design).drop(columns=["cruise"] * ("cruise" not in by), errors="ignore")
     ids = merged[by].rename(columns={role: getattr(config.samples, role) or role for role in by})
     findings.note(
-        "replicates",
-        f"{len(design):,} samples became {len(merged):,}: the {settings.using} by {' and '.join(by)}",
+        "replicates", f"{len(design):,} samples became {len(merged):,}: the {settings.using} by {' and '.join(by)}"
     )
     tables = {name: merge(table, name) for name, table in survey.tables.items()}
     layers = merge(survey.layers) if len(survey.layers.columns) else survey.layers

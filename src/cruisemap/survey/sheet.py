@@ -106,12 +106,7 @@ def _drop_other_rows(cells: Cells, names: list[str], roles: Roles) -> dict[str, 
     if not len(kept):
         raise CruisemapError(f"{cells.place} has a header and no rows. Export it again.")
     for column in (cells.columns[j] for j in {0, *keys}):
-        if fold(last := column[int(kept[-1])].as_py()).rstrip(":") in (
-            "total",
-            "totals",
-            "sum",
-            "grand total",
-        ):
+        if fold(last := column[int(kept[-1])].as_py()).rstrip(":") in ("total", "totals", "sum", "grand total"):
             raise CruisemapError(f"{cells.place}, row {cells.rows[kept[-1]]}: {last!r} is a row of totals. Delete it.")
     if len(kept) < len(cells.rows):
         cells.columns, cells.rows = [column.take(kept) for column in cells.columns], cells.rows[kept]
@@ -226,7 +221,6 @@ def _mask_codes(values: np.ndarray, declared: np.ndarray, column: pa.ChunkedArra
     if len(found := suspect[np.isin(values[suspect], codes)]):
         text = re.sub("[−–]", "-", column[int(found[0])].as_py().strip())
         raise BadCell(
-            text,
-            f"looks like a missing-value code. Add `missing: [{values[found[0]]:g}]`, or list it under `genuine`.",
+            text, f"looks like a missing-value code. Add `missing: [{values[found[0]]:g}]`, or list it under `genuine`."
         )
     return values

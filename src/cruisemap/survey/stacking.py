@@ -1,7 +1,8 @@
 """Stack a table's files, long or wide, into one row per key."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -73,7 +74,9 @@ def stack(parts: list[Stack], fill: float = np.nan, match_case: bool = False) ->
         key = places.index[places.index.duplicated()][0]
         raise CruisemapError(f"{key!r} is in two files: {' and '.join(places[key].iloc[:2])}. Keep it in one.")
     spelling: dict[str, str] = {}
-    frames, faults, units = [], {}, {}
+    frames = []
+    faults: dict[str, Any] = {}
+    units: dict[str, str] = {}
     for part in parts:
         names = {name: name if match_case else spelling.setdefault(fold(name), name) for name in part.frame}
         if len(set(names.values())) < len(names):
@@ -111,11 +114,12 @@ def prepare_rows(sheet: Sheet, table: Table, lookup: Sheet | None) -> Sheet:
         keys = sheet.column(key).astype(str).str.replace(SEPARATOR, "\\" + SEPARATOR)
         if (unknown := ~keys.isin(lent.frame.index)).any():
             raise CruisemapError(
-                f"{sheet.place}, row {unknown.idxmax()}: {keys[unknown.idxmax()]!r} is not in {lookup.place}. Add it there."
+                f"{sheet.place}, row {unknown.idxmax()}: {keys[unknown.idxmax()]!r} is not in {lookup.place}. "
+                "Add it there."
             )
         borrowed = lent.frame.loc[keys].set_axis(frame.index)
         frame = frame.join(borrowed.astype(dict.fromkeys(borrowed.select_dtypes("str"), "category")))
-        sheet = Sheet(**vars(sheet) | {"frame": frame, "faults": sheet.faults | lent.faults})
+        sheet = replace(sheet, frame=frame, faults=sheet.faults | lent.faults)
     if table.where:
         frame = frame[truth(table.where, sheet.column, len(frame))]
     return Sheet(**vars(sheet) | {"frame": frame})
@@ -150,7 +154,7 @@ def pivot(sheet: Sheet, columns: list[str], table: Table, fill: float) -> tuple[
     refuse_beyond("table cells", len(taxa) * len(keys), sheet.place)
     cell, shape = codes * len(taxa) + taxon, (len(keys), len(taxa))
     counts = np.bincount(cell, minlength=shape[0] * shape[1])
-    repeated = len(cell) - np.count_nonzero(counts)
+    repeated = len(cell) - int(np.count_nonzero(counts))
     if repeated and not table.duplicates:
         one, other = np.flatnonzero(cell == cell[(counts[cell] > 1).argmax()])[:2]
         raise CruisemapError(
@@ -177,7 +181,8 @@ def merge_synonyms(frame: pd.DataFrame, synonyms: Sheet) -> pd.DataFrame:
         raise CruisemapError(f"{synonyms.place}: {listing(pairs['name'][twice])} has two accepted names. Keep one.")
     if (chained := pairs["accepted"].isin(pairs["name"])).any():
         raise CruisemapError(
-            f"{synonyms.place}: {listing(pairs['accepted'][chained])} is both accepted and a synonym. Give the final name."
+            f"{synonyms.place}: {listing(pairs['accepted'][chained])} is both accepted and a synonym. "
+            "Give the final name."
         )
     counts = frame.select_dtypes("number")
     accepted = counts.rename(columns=dict(pairs.to_numpy())).columns

@@ -97,20 +97,12 @@ class Survey:
             return measured
         if "date" in self.design and (part := DATE_PARTS.get(name)):
             return getattr(self.design["date"].dt, part).astype(float)
-        known = [
-            *self.config.derive,
-            *self.config.grid,
-            *self.tables,
-            *(c for t in self.tables.values() for c in t),
-        ]
+        known = [*self.config.derive, *self.config.grid, *self.tables, *(c for t in self.tables.values() for c in t)]
         raise CruisemapError(f"there is no column, table, layer or analysis {name!r}. {suggestion(name, known)}")
 
     def spelled(self, expression: str) -> dict[str, Any]:
         """An expression with the one spelling of each of its names, for use in the grid's cells."""
-        return {
-            "text": expression,
-            "names": {name: self.canonical(name) for name in Expression(expression).names},
-        }
+        return {"text": expression, "names": {name: self.canonical(name) for name in Expression(expression).names}}
 
     def ingredients(self, name: str) -> list[str]:
         """The variables that this one is derived from in the end, or else itself."""

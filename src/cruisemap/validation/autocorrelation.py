@@ -20,8 +20,7 @@ def residual_autocorrelation(residuals: np.ndarray, places: np.ndarray) -> dict[
         return {"morans_i": np.nan, "p_value": np.nan}
     nearest = KDTree(places).query(places, k + 1)[1]
     weights = csr_array(
-        ((nearest != np.arange(n)[:, None]).ravel() * 1.0, nearest.ravel(), np.arange(n + 1) * (k + 1)),
-        (n, n),
+        ((nearest != np.arange(n)[:, None]).ravel() * 1.0, nearest.ravel(), np.arange(n + 1) * (k + 1)), (n, n)
     )
     observed, random = morans_i(residuals, weights), np.random.default_rng(0)
     as_large = sum(morans_i(random.permutation(residuals), weights) >= observed for _ in range(PERMUTATIONS))

@@ -17,11 +17,7 @@ def compare_imputers(X: np.ndarray, stations: np.ndarray, categorical: tuple[int
     """
     rows = slice(None, None, len(X) // (MOST_DONORS // 4) + 1)
     X, stations = X[rows, :MOST_COLUMNS], np.unique(stations[rows], return_inverse=True)[1]
-    categorical, random, results = (
-        tuple(j for j in categorical if j < MOST_COLUMNS),
-        np.random.default_rng(seed),
-        [],
-    )
+    categorical, random, results = (tuple(j for j in categorical if j < MOST_COLUMNS), np.random.default_rng(seed), [])
     frame, is_category = pd.DataFrame(X), np.isin(np.arange(X.shape[1]), categorical)
     mean, spread = frame.mean().to_numpy(), frame.std().replace(0, np.nan).to_numpy()
     for share in SHARES:

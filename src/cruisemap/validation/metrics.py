@@ -82,7 +82,7 @@ def presence_scores(y: np.ndarray, probability: np.ndarray, present: np.ndarray)
     """`present` is the decision at the chosen threshold. `error` is at a probability of one half."""
     measures = per_class_measures(confusion_matrix(y, present.astype(int), 2))
     absences, presences = np.sort(probability[y == 0]), probability[y == 1]
-    below = sum(np.searchsorted(absences, presences, side).sum() for side in ("left", "right")) / 2  # type: ignore[call-overload]
+    below = sum(np.searchsorted(absences, presences, side).sum() for side in ("left", "right")) / 2
     return {
         "error": np.mean((probability > 0.5) != y),
         "auc": _ratio(below, len(absences) * len(presences)),

@@ -38,11 +38,7 @@ class Task:
 
     def subset(self, rows: np.ndarray, threads: int = 1) -> "Task":
         return Task(
-            self.X[rows],
-            self.y[rows],
-            self.stations[rows],
-            replace(self.setup, threads=threads),
-            self.imputation,
+            self.X[rows], self.y[rows], self.stations[rows], replace(self.setup, threads=threads), self.imputation
         )
 
     def imputer(self) -> Imputer:
