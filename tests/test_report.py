@@ -62,7 +62,11 @@ def test_names_stay_text(tmp_path, open_report):
         **QUICK | {"explain": True},
     }
     settings = small_study(
-        tmp_path, title=names[3], analyses={"kinds": analysis}, figures={"dpi": 50, "formats": ["svg", "pdf"]}
+        tmp_path,
+        tables={"environment": "data/environment.csv"},
+        title=names[3],
+        analyses={"kinds": analysis},
+        figures={"dpi": 50, "formats": ["svg", "pdf"]},
     )
     environment, samples = (pd.read_csv(tmp_path / f"data/{name}.csv") for name in ("environment", "samples"))
     environment.set_axis(["sample", *names], axis=1).to_csv(tmp_path / "data/environment.csv", index=False)

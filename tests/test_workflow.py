@@ -43,6 +43,7 @@ def study(tmp_path_factory):
 def test_a_second_run_does_nothing(study):
     assert "  - " not in cruisemap("run", study, *BOTH)
     plain = [sys.executable, "-m", "snakemake", *BOTH, "--snakefile", ROOT / "Snakefile", "--cores", "2"]
+    plain.append("--nolock")  # for the braces in the folder's name
     assert "Nothing to be done" in subprocess.run(plain, cwd=study, capture_output=True, text=True, check=True).stderr
 
 
@@ -125,7 +126,7 @@ def test_scenarios_categories_chains_and_a_learners_own_map(tmp_path):
         **QUICK,
     }
     analyses = {
-        "rich": rich | {"scenarios": {"same": {"par": "par"}, "shallow": {"depth": "5"}}},
+        "rich": rich | {"scenarios": {"same": {"par": "par"}, "shallow": {"depth": "80"}}},
         "sediment": {
             "kind": "association",
             "species": ["environment"],

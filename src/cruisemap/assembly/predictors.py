@@ -21,7 +21,7 @@ def map_predictors(survey: Survey, analysis: Analysis) -> list[str]:
         stand_ins = {
             text for a in config.analyses.values() for changes in a.scenarios.values() for text in changes.values()
         }
-        layers = [name for name, layer in config.grid.items() if layer.path and name not in stand_ins]
+        layers = sorted(name for name, layer in config.grid.items() if layer.path and name not in stand_ins)
         return ["x", "y"] * ("x" in survey.design) + layers
     names = list(dict.fromkeys(map(survey.canonical, analysis.map_predictors)))
     for name in names:

@@ -51,11 +51,11 @@ def sole_run(folder: Path) -> Iterator[int]:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise CruisemapError(f"Another run is working on {folder}. Wait for it to end, or stop it.") from None
-        if left := list((state / "locks").glob("*.lock")):
-            if alive := _survivors(folder.resolve()):
-                raise CruisemapError(
-                    f"Another run is working on {folder} ({', '.join(alive[:5])}). Wait for it to end, or stop it."
-                )
-            for path in left:
-                path.unlink()
+        left = list((state / "locks").glob("*.lock"))
+        if (left or any((state / "incomplete").glob("*"))) and (alive := _survivors(folder.resolve())):
+            raise CruisemapError(
+                f"Another run is working on {folder} ({', '.join(alive[:5])}). Wait for it to end, or stop it."
+            )
+        for path in left:
+            path.unlink()
         yield lock.fileno()

@@ -45,6 +45,8 @@ def run_workflow(folder: Path, arguments: list[str]) -> int:
     environment = os.environ | {"XDG_CACHE_HOME": str(cache), "CRUISEMAP_RUN": "1", "PYTHONUTF8": "1"}
     environment.setdefault("SNAKEMAKE_CONDA_PREFIX", str(cache / "cruisemap" / "conda"))
     command = [sys.executable, "-m", "snakemake", *arguments, "--snakefile", str(WORKFLOW / "Snakefile")]
+    if "{" in str(folder.resolve()):  # Snakemake reads braces as wildcards when it looks for its locks. Ours is enough
+        command.append("--nolock")
     with sole_run(folder) as lock:
         if any(TALKATIVE.fullmatch(argument) for argument in arguments):
             return subprocess.run(command, cwd=folder, env=environment, pass_fds=[lock], check=False).returncode

@@ -93,20 +93,24 @@ class DirectForest(ForestMap):
 
 
 class ObliqueTrees(ForestMap):
-    """Extremely randomised trees with position along eight bearings, which draw curves and not boxes."""
+    """Extremely randomised trees with position along eight bearings, which draw curves and not boxes.
+
+    Their cuts are drawn evenly, so a layer's scale matters. Few layers are repeated, or the bearings would swamp them.
+    """
 
     def __init__(self, lesson: Lesson) -> None:
-        self.layers = lesson.layers
+        self.coordinates = Coordinates(lesson)
+        self.categories = list(self.coordinates.levels)
         X = self.features(lesson.sites)
-        categorical = tuple(n for n, j in enumerate(self.layers) if j in lesson.setup.categorical)
-        setup = replace(lesson.setup, categorical=categorical)
-        self.grow(X, lesson.y, lesson, setup, randomised=True, mtry=max(1, 2 * X.shape[1] // 3))
+        setup = replace(lesson.setup, categorical=tuple(range(len(self.categories))))
+        self.grow(X, lesson.y, lesson, setup, randomised=True, mtry=max(2, X.shape[1] // 3))
 
     def features(self, sites: Sites) -> np.ndarray:
+        categories, numbers = sites.X[:, self.categories], self.coordinates.shaped(sites.X)
         if sites.places is None:
-            return sites.X
+            return np.hstack([categories, numbers])
         along = sites.places[:, :1] * np.sin(BEARINGS) + sites.places[:, 1:2] * np.cos(BEARINGS)
-        return np.hstack([sites.X[:, self.layers], along])
+        return np.hstack([categories, *[numbers] * max(1, 4 - numbers.shape[1]), along])
 
 
 class Coordinates:
@@ -123,21 +127,21 @@ class Coordinates:
         self.low, self.high = X[:, self.numbers].min(axis=0), X[:, self.numbers].max(axis=0)
         least, most = np.sort(np.abs([self.low, self.high]), axis=0)
         self.logged, self.offset = (self.low * self.high >= 0) & (most > 5 * least), 0.01 * most + 1e-300
-        self.spreads = np.where((spreads := self._shaped(X).std(axis=0)) > 0, spreads, 1)
+        self.spreads = np.where((spreads := self.shaped(X).std(axis=0)) > 0, spreads, 1)
         self.axes = np.empty((3, 0))
         if places is not None:
             variances, axes = np.linalg.eigh(np.cov(places.T))
             # The third axis matters only to a survey so wide that the Earth's curve does.
             self.axes = axes[:, int(variances[0] < 0.05 * variances[2]) :] / np.sqrt(variances.sum() / 2 or 1)
 
-    def _shaped(self, X: np.ndarray) -> np.ndarray:
+    def shaped(self, X: np.ndarray) -> np.ndarray:
         values = np.clip(X[:, self.numbers], self.low, self.high)
         return np.where(self.logged, np.log(np.abs(values) + self.offset), values)
 
     def __call__(self, sites: Sites) -> np.ndarray:
         position = [] if sites.places is None else [np.einsum("ij,jk->ik", sites.places, self.axes)]
         levels = [sites.X[:, [j]] == levels for j, levels in self.levels.items()]
-        return np.hstack([*position, self._shaped(sites.X) / self.spreads, *levels])
+        return np.hstack([*position, self.shaped(sites.X) / self.spreads, *levels])
 
 
 class GaussianProcess:
@@ -162,9 +166,10 @@ class GaussianProcess:
         return self._shares(self.kriging.predict(self.coordinates(sites)))
 
 
-CANDIDATES: dict[str, Callable[[Lesson], MapCandidate]] = {
-    "meta": MetaModel,
-    "forest": DirectForest,
-    "oblique trees": ObliqueTrees,
-    "gaussian process": GaussianProcess,
+# Each with its weight before any is fitted. The two smooth ones do better on most real surveys.
+CANDIDATES: dict[str, tuple[Callable[[Lesson], MapCandidate], float]] = {
+    "meta": (MetaModel, 0.1),
+    "forest": (DirectForest, 0.1),
+    "oblique trees": (ObliqueTrees, 0.4),
+    "gaussian process": (GaussianProcess, 0.4),
 }

@@ -12,7 +12,7 @@ from cruisemap.mapping.candidates import CANDIDATES, Lesson, MapCandidate, MetaM
 from cruisemap.mapping.question import Encoder, Question, Target
 from cruisemap.validation.tuning import Model
 
-SHRINKAGE = 300  # stations at which the fitted weights count as much as equal ones
+SHRINKAGE = 300  # stations at which the fitted weights count as much as the prior ones
 
 
 class BaseAsMap:
@@ -103,12 +103,12 @@ class Lineage:
 
 
 def blend_weights(held_out: list[np.ndarray], targets: np.ndarray, stations: int) -> np.ndarray:
-    """Least squares among weights that are at least zero and sum to one, drawn towards equal ones."""
+    """Least squares among weights that are at least zero and sum to one, drawn towards the prior ones."""
     errors = np.column_stack([(predicted - targets).ravel() for predicted in held_out])
     errors /= np.linalg.norm(errors) or 1.0
     fitted = nnls(np.vstack([errors, np.ones(len(held_out))]), np.append(np.zeros(len(errors)), 1))[0]
     trust = stations / (stations + SHRINKAGE)
-    return trust * fitted / fitted.sum() + (1 - trust) / len(held_out)
+    return trust * fitted / fitted.sum() + (1 - trust) * np.array([prior for _, prior in CANDIDATES.values()])
 
 
 def fit_chain(lineage: Lineage, without: np.ndarray) -> tuple[Chain, Model]:
@@ -142,7 +142,7 @@ def fit_chain(lineage: Lineage, without: np.ndarray) -> tuple[Chain, Model]:
         direct = BaseAsMap(model, held_out, [names.index(name) for name in question.encoder.names])
         chain.candidates, chain.weights = ({"meta": MetaModel(lesson), "base": direct}, {"meta": 0.0, "base": 1.0})
     else:
-        chain.candidates = {name: candidate(lesson) for name, candidate in CANDIDATES.items()}
+        chain.candidates = {name: candidate(lesson) for name, (candidate, _) in CANDIDATES.items()}
         weights = blend_weights(
             [c.held_out for c in chain.candidates.values()], lesson.targets, len(np.unique(lesson.stations))
         )

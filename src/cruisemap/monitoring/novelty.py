@@ -1,6 +1,6 @@
 """How unlike the baseline a community is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -44,10 +44,16 @@ class Novelty:
     def scores(self, later: Communities, regime: Regime) -> tuple[np.ndarray, np.ndarray]:
         """Of the regime's later samples, and of its held-out baseline samples."""
         usual = self._signs(self.baseline, regime.baseline, regime.held_out, regime.revisited)
-        signs = self._signs(later, regime.later, regime.expected, regime.revisited)
+        signs = self._signs(self._with_equal_history(later), regime.later, regime.expected, regime.revisited)
         mean, spread = usual.mean(axis=0), np.where(usual.std(axis=0) > 0, usual.std(axis=0), 1)
         first, second = (np.sqrt((np.maximum((table - mean) / spread, 0) ** 2).sum(axis=1)) for table in (signs, usual))
         return first, second
+
+    def _with_equal_history(self, later: Communities) -> Communities:
+        """A held-out baseline sample has one cruise fewer to resemble. So a later one forgoes its station's first."""
+        visits = self.baseline.design.groupby("station")["cruise"]
+        first = later.design["station"].map(visits.min()[visits.nunique() > 1])
+        return replace(later, design=later.design.assign(cruise=first.fillna(later.design["cruise"]).astype(str)))
 
     def _signs(self, asked: Communities, rows: np.ndarray, expected: np.ndarray, revisited: bool) -> np.ndarray:
         design, X = asked.design[rows], asked.X[rows]

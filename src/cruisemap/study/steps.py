@@ -106,7 +106,9 @@ class Steps:
         """Each job after those that it needs."""
         config = self.inputs.study.config
         jobs: dict[Step, Work] = {}
-        names = sorted(self.manifest["analyses"], key=lambda name: len(config.ancestors(name.partition("/")[0])))
+        names = sorted(
+            self.manifest["analyses"], key=lambda name: (len(config.ancestors(name.partition("/")[0])), name)
+        )
         for name in names:
             jobs |= self._of_analysis(name)
         for batch in (name for name, analysis in config.analyses.items() if analysis.is_batch):

@@ -40,4 +40,5 @@ def is_units_row(row: list[str], below: Rows, keys: list[int]) -> bool:
     if not texts or any(is_number(text) or re.search(r"\d\s*[°º:']", text) for text in texts):
         return False
     # Beside something that could name a sample, a word is more likely a note such as "lost" than a unit.
-    return all(re.fullmatch(UNIT_LIKE, fold(row[j])) for j in keys or set(range(len(row))) - set(numeric))
+    worded = [j for j in range(len(row)) if j not in numeric and any(r[j].strip() not in MISSING for r in below)]
+    return all(re.fullmatch(UNIT_LIKE, fold(row[j])) for j in keys or worded)

@@ -1,5 +1,7 @@
 """Join the tables to the samples, keeping zero apart from not measured."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -62,7 +64,7 @@ def _stack_samples(config: Config, sheets: dict[str, list[Sheet]]) -> tuple[Stac
             numbers = pd.Categorical(
                 [f"{prefix}{n + 1:0{len(str(len(sheet.frame)))}}" for n in range(len(sheet.frame))]
             )
-            sheet = Sheet(**vars(sheet) | {"frame": sheet.frame.assign(**{ROW: numbers})})
+            sheet = replace(sheet, frame=sheet.frame.copy().assign(**{ROW: numbers}))
         may_repeat = settings.repeated or sheet.place in long_files
         remedy = (
             "Give each sample its own id, add a column to `samples.id`, "
