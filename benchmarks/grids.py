@@ -1,0 +1,41 @@
+"""Maps of 1, 10 and 100 million cells, with a cap on every process's memory."""
+
+import resource
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from measuring import CRUISEMAP, command, show, simulated_study, steps_in, write_config
+
+from cruisemap.example.basin import Basin
+
+CAP = 1_500_000_000
+
+
+def capped():
+    resource.setrlimit(resource.RLIMIT_DATA, (CAP, CAP))
+
+
+def one_grid(millions, cores):
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        settings = simulated_study(folder, Basin(seed=7, cruises=1, cells=millions * 1_000_000))
+        del settings["analyses"]["zones"]
+        for count in cores:
+            shutil.rmtree(folder / "results", ignore_errors=True)
+            run = command(CRUISEMAP, "run", write_config(folder, settings), "--cores", count, preexec_fn=capped)
+            steps = steps_in(run)
+            yield {
+                "Million cells": millions,
+                "Cores": count,
+                "Whole run (s)": run.seconds,
+                "Largest process (MB)": run.megabytes,
+                "Align (s)": steps["survey: align the grid"],
+                "Strips, summed (s)": sum((seconds for step, seconds in steps.items() if "rows-" in step), 0.0),
+                "Write (s)": steps["biomass: write the maps"],
+                "Figures and report (s)": sum(s for step, s in steps.items() if step.endswith(("figures", "report"))),
+            }
+
+
+def main():
+    show("Large grids", [*one_grid(1, [2]), *one_grid(10, [2]), *one_grid(30, [1, 2]), *one_grid(100, [2])])

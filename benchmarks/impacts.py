@@ -1,0 +1,56 @@
+"""Monitoring on the North Sea survey: real cruises, and impacts planted in them."""
+
+import numpy as np
+from measuring import show
+from surveys import association, maps_of, study
+
+from cruisemap.commands.check import assembled
+from cruisemap.community.associations import find_associations
+from cruisemap.mapping.base import fit_base
+from cruisemap.mapping.question import Question
+from cruisemap.monitoring.cruises import judge_associations
+
+PLANTED = 10
+WINDOWS = [(range(first, first + 5), [first + 5]) for first in range(1995, 2006, 2)]
+
+
+def planted(counts, random):
+    """Four fifths of the taxa are lost, and one of those left is multiplied by a hundred."""
+    counts, rows = counts.copy(), random.choice(len(counts), PLANTED, replace=False)
+    for row in rows:
+        present = random.permutation(np.flatnonzero(counts.iloc[row]))
+        counts.iloc[row, present[max(1, len(present) // 5) :]] = 0
+        counts.iloc[row, present[0]] *= 100
+    return counts, counts.index[rows]
+
+
+def one_window(baseline, later):
+    analyses = {"zones": association("macrofauna", ["abiotics"], clusters="auto")}
+    where = {"where": f"year >= {baseline[0]} and year <= {later[-1]}"}
+    whole = study("northsea", analyses, where, monitoring={"baseline": list(baseline)})
+    with assembled(whole) as assembly:
+        data, settings = assembly.datasets["zones"], whole.config.analyses["zones"]
+    species, counts, new = data["baseline/species"]["0"], data["later/species"]["0"], data["later/samples"]
+    found = find_associations(maps_of(settings, [species], 1, threads=2))
+    base = fit_base(Question.of("zones", settings, 1, data["baseline/samples"], found.labels, {}), 2)
+
+    def flags(table):
+        return judge_associations(base, found, [species], new, [table], 0.05)["samples"]["unexpected"].set_axis(
+            table.index
+        )
+
+    real, impacts = flags(counts), [planted(counts, np.random.default_rng([later[0], draw])) for draw in range(3)]
+    caught = np.mean([flags(table)[rows].sum() for table, rows in impacts])
+    for cruise, flagged in real.groupby(new["design"]["cruise"]):
+        yield {
+            "Baseline": f"{baseline[0]}–{baseline[-1]}",
+            "Cruise": cruise,
+            "Samples": len(flagged),
+            "Flagged (%)": 100 * flagged.astype(float).mean(),
+            f"Of {PLANTED} impacts": caught,
+        }
+
+
+def main():
+    windows = [*WINDOWS, (range(1995, 2011), [2012, 2015, 2018])]
+    show("North Sea cruises against a baseline", (row for window in windows for row in one_window(*window)))

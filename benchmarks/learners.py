@@ -1,0 +1,96 @@
+"""Each learner's search and each map model, beside scikit-learn."""
+
+import numpy as np
+from measuring import against, timed
+from sklearn import ensemble
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import Matern, WhiteKernel
+from sklearn.linear_model import Ridge
+from sklearn.metrics import r2_score
+from sklearn.model_selection import GridSearchCV, PredefinedSplit
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.neural_network import MLPRegressor
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVR
+
+from cruisemap.example.basin import Basin
+from cruisemap.geodesy import LocalFrame
+from cruisemap.learners.catalogue import list_candidates
+from cruisemap.learners.setup import Setup
+from cruisemap.mapping.candidates import CANDIDATES, Coordinates, Lesson, Sites
+from cruisemap.validation.folds import Folds
+from cruisemap.validation.tuning import Search, Task, cross_validate
+
+OPTIONS = {"forest": {"trees": [100], "mtry": None}, "network": {"hidden": [4, 9], "noise": 0.05, "starts": 5}}
+
+
+def task_of(n):
+    samples, environment, _ = Basin(seed=7, stations=n, replicates=1, predictors=12, taxa=6).cruise(0)
+    table = (
+        samples[["lon", "lat", "depth"]].set_axis(["x", "y", "depth"], axis=1).join(environment.drop(columns="sample"))
+    )
+    setup = Setup(tuple(table), n, options=OPTIONS)
+    return Task(table.fillna(20).to_numpy(), np.log(samples["biomass"].to_numpy()), np.arange(n), setup)
+
+
+def plain_searches(n):
+    network = MLPRegressor(activation="logistic", solver="lbfgs", alpha=0.05, max_iter=300)
+    return {
+        "forest": (ensemble.RandomForestRegressor(min_samples_split=4), {"max_features": [3, 5, 10]}),
+        "linear": (Ridge(), {"alpha": [0.01, 1, 10, 100]}),
+        "boosting": (
+            ensemble.HistGradientBoostingRegressor(min_samples_leaf=min(n // 20, 20), early_stopping=False),
+            {"max_depth": [2, 4], "max_iter": [25, 50, 100, 200]},
+        ),
+        "svm": (TransformedTargetRegressor(SVR(), transformer=StandardScaler()), {"regressor__C": [0.25, 1, 4, 16]}),
+        "knn": (KNeighborsRegressor(), {"n_neighbors": [1, 3, 5, 10, 20, 40]}),
+        "network": (ensemble.BaggingRegressor(network, 5, bootstrap=False), {"estimator__hidden_layer_sizes": [4, 9]}),
+    }
+
+
+def learner_rows(n):
+    task, folds = task_of(n), np.arange(n) % 5
+
+    def ours(name):
+        candidates = list_candidates([name], task.setup)
+        search = Search(candidates, cross_validate(task, candidates, Folds(folds[None], "station")), task.targets)
+        task.fit(candidates[search.best()])
+        return search.losses[search.best()].mean()
+
+    def theirs(estimator, grid):
+        pipeline = Pipeline([("scale", StandardScaler()), ("learn", estimator)])
+        grid = {f"learn__{key}": values for key, values in grid.items()}
+        search = GridSearchCV(pipeline, grid, scoring="neg_mean_squared_error", cv=PredefinedSplit(folds))
+        return -search.fit(task.X, task.y).best_score_
+
+    for name, plain in plain_searches(n).items():
+        runs = timed(lambda name=name: ours(name)), timed(lambda plain=plain: theirs(*plain))
+        yield against(f"Search, {name}, {n:,} samples (MSE)", "GridSearchCV", *runs, float)
+
+
+def map_model_rows(n):
+    task = task_of(n + 10_000)
+    X, seen = task.X[:, :3], np.arange(n + 10_000) < n
+    sites = Sites(X, LocalFrame.around(*X.T[:2], "EPSG:4326")(*X.T[:2]))
+    setup = Setup(("x", "y", "depth"), n, options={"forest": {"trees": [500], "mtry": [2]}})
+    lesson, cells = Lesson(sites.subset(seen), task.y[seen], task.y[seen], np.arange(n), setup), sites.subset(~seen)
+    trees = {"n_estimators": 500, "min_samples_split": 4, "bootstrap": True, "oob_score": True}
+    process = GaussianProcessRegressor(1.0 * Matern([2.0] * 3) + WhiteKernel(0.2), normalize_y=True)
+    peers = {
+        "meta": (ensemble.RandomForestRegressor(max_features=2, **trees), X),
+        "forest": (ensemble.RandomForestRegressor(max_features=1, **trees), X),
+        "oblique trees": (
+            ensemble.ExtraTreesRegressor(max_features=3, **trees),
+            CANDIDATES["oblique trees"][0](lesson).features(sites),
+        ),
+        "gaussian process": (process, Coordinates(lesson)(sites)),
+    }
+    for name, (peer, table) in peers.items():
+        runs = (
+            timed(lambda name=name: CANDIDATES[name][0](lesson).predict(cells)),
+            timed(lambda peer=peer, table=table: peer.fit(table[seen], lesson.y).predict(table[~seen])),
+        )
+        work = f"Map model, {name}, {n:,} samples (r2)"
+        yield against(work, "scikit-learn", *runs, lambda predicted: r2_score(task.y[~seen], predicted))
