@@ -104,7 +104,9 @@ def test_a_new_cruise_a_colour_a_batch_and_a_removed_analysis(tmp_path):
     ran = jobs_in(cruisemap("run", tmp_path))
     assert list(ran) == ["zones"] and not any("baseline" in step for step in ran["zones"])
     assert ran["zones"] == set(re.findall(r"^zones: (.*), because", preview, re.MULTILINE))
-    assert list(pd.read_csv(tmp_path / "results/zones/monitoring/new_taxa.csv")["taxon"]) == ["Newcomer"]
+    *before, after = (set(pd.read_csv(path)["taxon"]) for path in sorted(files.iterdir()))
+    listed = set(pd.read_csv(tmp_path / "results/zones/monitoring/new_taxa.csv")["taxon"])
+    assert "Newcomer" in listed and listed == after.difference(*before)
     assert (tmp_path / "results/zones/figures/change.png").exists() and not (tmp_path / "results/taxa").exists()
 
     write_study(tmp_path, settings | {"figures": {"dpi": 50, "colormap": "magma"}})
@@ -117,6 +119,5 @@ def test_a_change_of_code_reaches_only_the_rules_that_use_it():
 
     assert users_of("figures/som.py") == {"draw_figures", "write_report"}
     assert users_of("survey/dates.py") == {"read_table", "align_grid", "assemble_survey"}
-    assert (
-        {"fit_base", "fit_map"} <= users_of("learners/boosting.py") - {"train_som"} == users_of("learners/boosting.py")
-    )
+    assert {"fit_base", "fit_map"} <= users_of("learners/boosting.py")
+    assert "train_som" not in users_of("learners/boosting.py")

@@ -52,8 +52,8 @@ class Novelty:
     def _with_equal_history(self, later: Communities) -> Communities:
         """A held-out baseline sample has one cruise fewer to resemble. So a later one forgoes its station's first."""
         visits = self.baseline.design.groupby("station")["cruise"]
-        first = later.design["station"].map(visits.min()[visits.nunique() > 1])
-        return replace(later, design=later.design.assign(cruise=first.fillna(later.design["cruise"]).astype(str)))
+        first = later.design["station"].map(visits.min()[visits.nunique() > 1]).astype(str)
+        return replace(later, design=later.design.assign(cruise=first.fillna(later.design["cruise"])))
 
     def _signs(self, asked: Communities, rows: np.ndarray, expected: np.ndarray, revisited: bool) -> np.ndarray:
         design, X = asked.design[rows], asked.X[rows]

@@ -20,6 +20,9 @@ def count_wanted(row: list[str], wanted: Collection[str]) -> int:
 
 def find_header(rows: Rows, wanted: Collection[str]) -> int:
     """The full row with most of the names that the config expects, else the first that is nearly full."""
+    # PRIMER parts the taxa from the factors by a column with no name, which R fills with NA.
+    used = {j for row in rows for j, cell in enumerate(row) if cell.strip() not in MISSING}
+    rows = [[cell for j, cell in enumerate(row) if j in used] for row in rows]
     fullest = max(map(_filled, rows))
     full = [number for number, row in enumerate(rows) if _filled(row) >= max(0.6 * fullest, 1)]
     named = max(full, key=lambda number: count_wanted(rows[number], wanted))

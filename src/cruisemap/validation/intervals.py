@@ -53,8 +53,8 @@ class ErrorSize:
 
 def interval_factors(standardised: np.ndarray, stations: int, level: float = LEVEL) -> tuple[float, float]:
     """Multiples of the expected error that bound a new residual. Each tail has its own, for skewed responses."""
-    # Half a station's allowance in each tail, since rounding each rank outwards would double it.
-    tail = max((1 - level) / 2 - level / (2 * stations), 0)
+    # A new case falls below the kth of n with chance k / (n + 1). Replicates do not add certainty.
+    tail = max((1 - level) / 2 - level / max(stations - 1, 1), 0)
     low, high = np.quantile(standardised, [tail, 1 - tail])
     return min(low, 0.0), max(high, 0.0)
 
