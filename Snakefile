@@ -11,11 +11,7 @@ from cruisemap.study.plan import ANALYSIS, Plan
 
 min_version("9.27")
 
-plan = Plan(
-    merge=lambda settings: update_config(settings, config),
-    cores=workflow.resource_settings.cores,
-    ancient=ancient,
-)
+plan = Plan(workflow, merge=lambda settings: update_config(settings, config), ancient=ancient)
 
 
 wildcard_constraints:

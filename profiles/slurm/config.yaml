@@ -1,6 +1,5 @@
 executor: slurm
 jobs: 100
-cores: 800
 local-cores: 2
 latency-wait: 30
 retries: 2  # each with more memory and time

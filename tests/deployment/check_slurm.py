@@ -16,7 +16,7 @@ def test_the_example_runs_as_a_few_slurm_jobs(tmp_path, example):
     ]
     run = [COMMAND, "run", tmp_path / "study", "--profile", "slurm", "--partition", "main", *quick]
     with tempfile.TemporaryDirectory() as home:  # the path of a socket must be short
-        subprocess.run([ROOT / "tools/with_slurm.sh", home, *run], check=True)
+        subprocess.run([ROOT / "tools/with_slurm.sh", home, *run], check=True, timeout=900)
         jobs = Path(home, "jobs.log").read_text().splitlines()
     assert 8 <= len(jobs) <= 12 and all("JobState=COMPLETED Partition=main" in job for job in jobs)
     assert_same_results(tmp_path / "study", example)

@@ -19,6 +19,7 @@ from cruisemap.study.summary import summarise
 
 ANALYSIS = r"\w[\w-]*(?:/[a-z0-9-]+-[0-9a-f]{8})?"  # a member of a batch is a folder inside the batch's
 MOST_THREADS = 8
+SAMPLES_PER_THREAD = 1000
 ByJob = Callable[..., Any]
 
 
@@ -27,16 +28,14 @@ class Plan:
 
     assembled: Callable[[], Any]
 
-    def __init__(
-        self, merge: Callable[[dict[str, Any]], Any], cores: int | None, ancient: Callable[[str], Any]
-    ) -> None:
+    def __init__(self, workflow: Any, merge: Callable[[dict[str, Any]], Any], ancient: Callable[[str], Any]) -> None:
         try:
             merge(settings := read_settings(Path()))
             self.study = Study.load(Path(), settings)
         except CruisemapError as error:
             print(error, file=sys.stderr)
             os._exit(1)  # Snakemake would add a traceback to any exception
-        self.inputs, self.cores, self.ancient = Inputs(self.study), cores, ancient
+        self.inputs, self.workflow, self.ancient = Inputs(self.study), workflow, ancient
         self._loaded: tuple[bytes, Steps] | None = None
         for path, receipt in receipts.all_receipts().items():
             if not receipts.is_whole(receipt):
@@ -78,19 +77,20 @@ class Plan:
     def recipe(self, rule: str) -> ByJob:
         return lambda wildcards: to_json(self.steps.recipe(self._step(rule, wildcards)))
 
-    @property
-    def threads(self) -> int:
-        """Analyses side by side use cores better than threads within one, so those that can run together share them."""
-        config = self.study.config
+    def threads(self, wildcards: Any) -> int:
+        """On a cluster they follow the samples. On one machine, the analyses that can run together share its cores."""
+        if self.workflow.remote_exec or self.workflow.non_local_exec:
+            return min(2 + self._size(wildcards)[0] // SAMPLES_PER_THREAD, MOST_THREADS)
+        config, cores = self.study.config, self.workflow.resource_settings.cores or 1
         together = sum(MOST_THREADS if a.is_batch else not config.upstream(name) for name, a in config.analyses.items())
-        return max(1, min((self.cores or 1) // max(together, 1), MOST_THREADS))
+        return max(1, min(cores // max(together, 1), MOST_THREADS))
 
     def memory(self, base: int, per_sample: float = 0.0) -> ByJob:
         """In MB: `base`, plus copies of the table, plus the forests that grow with the samples. Doubled on a retry."""
 
         def megabytes(wildcards: Any, attempt: int) -> int:
             rows, columns = self._size(wildcards)
-            return int(base + rows * (columns * 4e-5 + per_sample * self.threads)) * 2 ** (attempt - 1)
+            return int(base + rows * (columns * 4e-5 + per_sample * self.threads(wildcards))) * 2 ** (attempt - 1)
 
         return megabytes
 
