@@ -20,6 +20,7 @@ from cruisemap.community.som_kernels import (
     Layers,
     Schedule,
     SparseRows,
+    padded,
     train_dense,
     train_sparse,
 )
@@ -170,12 +171,12 @@ class SelfOrganizingMap(TransformerMixin, BaseEstimator):
             alpha=(float(self.alpha[0]), float(self.alpha[1])),
             radius=radius,
         )
-        codebook, progress = self.codebook_.T.copy(), np.zeros(self.epochs)
+        codebook, progress = padded(self.codebook_), np.zeros(self.epochs)
         if is_sparse(X, self.layers_) and (codebook >= 0).all():
             train_sparse(SparseRows.of(X), codebook, int(self.layers_.distances[0]), schedule, progress)
         else:
             train_dense(np.require(X, requirements="W"), codebook, self.layers_, schedule, progress)
-        self.codebook_, self.progress_ = codebook.T.copy(), progress / len(X)
+        self.codebook_, self.progress_ = codebook.T[: self.lattice_.size].copy(), progress / len(X)
 
     def _train_batch(self, X: np.ndarray, first: float, last: float) -> None:
         """Each variable has its own denominator, so that gaps do not pull the codebook towards zero."""

@@ -16,6 +16,7 @@ BRAY_CURTIS, MANHATTAN, SUM_OF_SQUARES, EUCLIDEAN = range(4)
 FOLD_EVERY = 128  # steps between folding the scales back in, long before they underflow
 NEGLIGIBLE = 1e-100  # set to zero, since arithmetic on denormal numbers is very slow
 AT_ONCE = 4  # taxa handled in one pass over the units
+PER_LINE = 8  # numbers in a cache line
 Array = np.ndarray
 
 
@@ -56,6 +57,16 @@ class SparseRows(NamedTuple):
         return packed
 
 
+def padded(codebook: Array) -> Array:
+    """Variables × units, with idle units added so that each row is whole cache lines and no loop has a remainder."""
+    units, variables = codebook.shape
+    width = -(-units // PER_LINE) * PER_LINE
+    memory = np.zeros(variables * width + PER_LINE)
+    rows = memory[-memory.ctypes.data // memory.itemsize % PER_LINE :][: variables * width].reshape(variables, width)
+    rows[:, :units] = codebook.T
+    return rows
+
+
 @helper
 def learning_rates(schedule: Schedule, step: int, winner: int, by_ring: Array, rates: Array) -> None:
     """How far each unit moves towards the sample."""
@@ -70,7 +81,7 @@ def learning_rates(schedule: Schedule, step: int, winner: int, by_ring: Array, r
                 by_ring[ring] = np.exp(max(distance * distance * spread, -200.0))
             else:
                 by_ring[ring] = distance <= radius
-    for unit in range(len(rates)):
+    for unit in range(len(schedule.rings)):
         rates[unit] = alpha * by_ring[schedule.rings[winner, unit]]
 
 
@@ -185,15 +196,15 @@ def sparse_update(
 
 @kernel
 def train_sparse(data: SparseRows, codebook: Array, distance: int, schedule: Schedule, progress: Array) -> None:
-    """Train `codebook` in place. `progress` gets each epoch's summed distance to the winners."""
+    """Train a `padded` codebook in place. `progress` gets each epoch's summed distance to the winners."""
     units = codebook.shape[1]
-    state, gaps, rates = np.ones((3, units)), np.empty(units), np.empty(units)
+    state, gaps, rates = np.ones((3, units)), np.empty(units), np.zeros(units)
     by_ring, per_epoch = np.zeros(len(schedule.radii) + 1), len(schedule.draws) // len(progress)
     for step, row in enumerate(schedule.draws):
         if step % FOLD_EVERY == 0:
             fold_scales(codebook, distance, state)
         size = sparse_gaps(data, row, codebook, distance, state, gaps)
-        winner = nearest(gaps)
+        winner = nearest(gaps[: len(schedule.rings)])
         progress[step // per_epoch] += gaps[winner]
         learning_rates(schedule, step, winner, by_ring, rates)
         sparse_update(data, row, size, codebook, distance, state, rates)
@@ -204,13 +215,13 @@ def train_sparse(data: SparseRows, codebook: Array, distance: int, schedule: Sch
 def train_dense(X: Array, codebook: Array, layers: Layers, schedule: Schedule, progress: Array) -> None:
     """As `train_sparse`, for any table: with gaps, negative values or several layers."""
     units = codebook.shape[1]
-    state, scratch, gaps, rates = np.ones((3, units)), np.empty((2, units)), np.empty(units), np.empty(units)
+    state, scratch, gaps, rates = np.ones((3, units)), np.empty((2, units)), np.empty(units), np.zeros(units)
     by_ring, per_epoch = np.zeros(len(schedule.radii) + 1), len(schedule.draws) // len(progress)
     for step, row in enumerate(schedule.draws):
         if step % FOLD_EVERY == FOLD_EVERY - 1:
             fold_scales(codebook, MANHATTAN, state)  # the scales stay at 1: this only drops the negligible
         dense_gaps(X[row], codebook, layers, scratch, gaps)
-        winner = nearest(gaps)
+        winner = nearest(gaps[: len(schedule.rings)])
         progress[step // per_epoch] += gaps[winner]
         learning_rates(schedule, step, winner, by_ring, rates)
         for j in range(X.shape[1]):
