@@ -1,5 +1,6 @@
 """Maps of 1, 10 and 100 million cells, with a cap on every process's memory."""
 
+import os
 import resource
 import shutil
 from pathlib import Path
@@ -12,6 +13,11 @@ from cruisemap.example.basin import Basin
 CAP = 1_500_000_000
 
 
+os.environ["ARROW_DEFAULT_MEMORY_POOL"] = (
+    "system"  # Arrow's own reserves 1 GB that it never touches, and the cap counts it
+)
+
+
 def capped():
     resource.setrlimit(resource.RLIMIT_DATA, (CAP, CAP))
 
@@ -20,7 +26,7 @@ def one_grid(millions, cores):
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         settings = simulated_study(folder, Basin(seed=7, cruises=1, cells=millions * 1_000_000))
-        del settings["analyses"]["zones"]
+        del settings["analyses"]["zones"], settings["tables"]["macrofauna"]
         for count in cores:
             shutil.rmtree(folder / "results", ignore_errors=True)
             run = command(CRUISEMAP, "run", write_config(folder, settings), "--cores", count, preexec_fn=capped)

@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import time
+from contextlib import suppress
 
 import numpy as np
 import psutil
@@ -19,6 +20,16 @@ def start(folder):
     return subprocess.Popen(
         [COMMAND, "run", folder, *TARGETS], stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True
     )
+
+
+def jobs_of(run):
+    """Each with the path of its script."""
+    found = []
+    for process in psutil.Process(run.pid).children(recursive=True):
+        with suppress(psutil.Error, IndexError):
+            if ".snakemake/scripts" in (script := process.cmdline()[1]):
+                found.append((process, script))
+    return found
 
 
 def inputs_of(folder):
@@ -56,15 +67,13 @@ def test_a_busy_study_is_refused_while_any_job_lives(tmp_path):
         run.stderr.readline()
         assert "Another run is working" in cruisemap("run", tmp_path, fails=True)
         snakemake = psutil.Process(run.pid).children()[0]
-        while not (
-            jobs := [p for p in snakemake.children(recursive=True) if ".snakemake/scripts" in " ".join(p.cmdline())]
-        ):
+        while not (jobs := jobs_of(run)):
             time.sleep(0.01)
-        jobs[-1].suspend()
+        jobs[0][0].suspend()
         snakemake.kill()
         run.kill()
         snakemake.wait()
-        assert f"process {jobs[-1].pid}" in cruisemap("run", tmp_path, fails=True)
+        assert f"process {jobs[0][0].pid}" in cruisemap("run", tmp_path, fails=True)
     finally:
         os.killpg(run.pid, signal.SIGKILL)
         run.communicate()
@@ -82,3 +91,27 @@ def test_many_jobs_start_on_a_cold_cache(tmp_path):
     jobs = [subprocess.Popen([python, "-c", script], env=environment, stdout=subprocess.PIPE) for _ in range(8)]
     assert len({job.communicate()[0] for job in jobs}) == 1 and not any(job.returncode for job in jobs)
     assert len(list(tmp_path.rglob("*.nbc"))) == 1
+
+
+def test_a_killed_job_is_named(tmp_path):
+    small_study(tmp_path)
+    run = start(tmp_path)
+    while not (jobs := [job for job, script in jobs_of(run) if "align_grid" in script]):
+        time.sleep(0.01)
+    jobs[0].kill()
+    assert b"results/logs/survey/align_grid.log ended without a message" in run.communicate()[1] and run.returncode
+
+
+def test_a_full_disk(undisturbed, tmp_path):
+    """`results` is a small disk in a mount namespace. It is then enlarged, and copied out."""
+    unshare = ["unshare", "--mount", *["--map-root-user"] * bool(os.geteuid())]
+    if not shutil.which("unshare") or subprocess.run([*unshare, "true"], check=False).returncode:
+        pytest.skip("this system gives no mount namespace")
+    small_study(tmp_path)
+    script = """mkdir results; mount -t tmpfs -o size=200k none results; "$@" 2>said && exit 1
+        mount -o remount,size=1g results; "$@"; cp -r results kept"""
+    subprocess.run([*unshare, "sh", "-ec", script, "-", COMMAND, "run", *TARGETS], cwd=tmp_path, check=True)
+    said = (tmp_path / "said").read_text()
+    assert "space" in said and "Traceback" not in said
+    (tmp_path / "kept").rename(tmp_path / "results")
+    assert fingerprint(tmp_path) == fingerprint(undisturbed[0])

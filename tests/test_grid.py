@@ -1,10 +1,12 @@
 import json
+import resource
 
 import numpy as np
 import pandas as pd
 import pytest
 import rasterio
 import xarray as xr
+from affine import Affine
 from helpers import assemble, read_raster, told, write_raster
 from pyproj import Transformer
 
@@ -12,6 +14,7 @@ from cruisemap.errors import CruisemapError
 from cruisemap.geodesy import earth_centred
 from cruisemap.grid.align import align_layers
 from cruisemap.grid.sampling import orient
+from cruisemap.grid.tiles import create_raster
 from cruisemap.study.inputs import Layer
 from cruisemap.survey.points import read_points
 
@@ -151,3 +154,19 @@ def test_a_station_that_disagrees_with_its_layer_is_reported(tmp_path):
     table = pd.DataFrame({"lon": np.arange(12) + 0.5, "lat": 0.5, "depth": 10.0 * np.arange(1, 13) + 1})
     table.loc[3, "depth"] = 400
     assert "'depth' is 400 in the sample '04' and 40 in its cell" in told(stations_on(tmp_path, table))
+
+
+@pytest.mark.parametrize("lacking", [1, 100, 3000])
+def test_a_raster_that_the_disk_cuts_short_is_an_error(tmp_path, lacking):
+    def write():
+        with create_raster(tmp_path / "a.tif", "EPSG:4326", Affine(0.1, 0, 0, 0, -0.1, 9), 90, 90, ["a"]) as raster:
+            raster.write(np.random.default_rng(0).random((90, 90)), 1)
+
+    write()
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, ((tmp_path / "a.tif").stat().st_size - lacking, limits[1]))
+    try:
+        with pytest.raises(OSError):
+            write()
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)

@@ -8,12 +8,13 @@ import sys
 from pathlib import Path
 
 from cruisemap.commands.locks import sole_run
-from cruisemap.study.layout import FAILURES, WORKFLOW
+from cruisemap.study.layout import WORKFLOW, failure_of
 from cruisemap.study.loading import Study
 from cruisemap.study.summary import summarise
 from cruisemap.study.wording import MARK
 
 PROGRESS = re.compile(r"Creating conda environment|Environment for .* created|Job \d+ has been submitted")
+FAILED_JOB = re.compile(r"log: (results/logs/[^\s,]+).*\(check log file")
 # With these, Snakemake's own words are what the user asked for.
 TALKATIVE = re.compile(
     r"-n|--dry-?run|--lint|--list.*|--.*summary|--dag|--.*graph|--report.*|--verbose|-p|--printshellcmds|--unlock|--delete.*|--touch|--conda-create-envs-only"
@@ -50,8 +51,6 @@ def run_workflow(folder: Path, arguments: list[str]) -> int:
     with sole_run(folder) as lock:
         if any(TALKATIVE.fullmatch(argument) for argument in arguments):
             return subprocess.run(command, cwd=folder, env=environment, pass_fds=[lock], check=False).returncode
-        for old in (folder / FAILURES).glob("*"):
-            old.unlink()
         snakemake = subprocess.Popen(
             command,
             cwd=folder,
@@ -66,9 +65,22 @@ def run_workflow(folder: Path, arguments: list[str]) -> int:
         print("Stopped. The same command carries on from here.", file=sys.stderr)
         return 130
     if snakemake.returncode:
-        causes = dict.fromkeys(path.read_text(encoding="utf-8") for path in sorted((folder / FAILURES).glob("*")))
-        print("\n".join(filter(None, causes)) or "".join(said[-30:]), file=sys.stderr)
+        print("\n".join(_causes(folder, "".join(said))) or "".join(said[-30:]), file=sys.stderr)
     return snakemake.returncode
+
+
+def _causes(folder: Path, said: str) -> list[str]:
+    """A job leaves its own cause, unless it was killed or the disk is full."""
+    causes = []
+    for log in sorted(set(FAILED_JOB.findall(said))):
+        told = folder / failure_of(Path(log))
+        cause = told.read_text(encoding="utf-8") if told.exists() else ""
+        causes.append(
+            cause
+            or f"The job of {log} ended without a message, most often for lack of memory or disk space. "
+            "All that it printed is in .snakemake/log/, or on Slurm in .snakemake/slurm_logs/."
+        )
+    return list(dict.fromkeys(causes))
 
 
 def _follow(snakemake: subprocess.Popen[str]) -> tuple[list[str], bool]:

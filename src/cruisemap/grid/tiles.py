@@ -1,12 +1,14 @@
 """Rasters a tile at a time, so that memory does not grow with the grid."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import rasterio
 from affine import Affine
+from rasterio.errors import RasterioIOError
 from rasterio.io import DatasetReader, DatasetWriter
 from rasterio.windows import Window
 
@@ -28,15 +30,24 @@ def tiles(width: int, height: int, size: int = TILE) -> list[Window]:
     ]
 
 
-def create_raster(path: Path, crs: Any, transform: Affine, width: int, height: int, bands: list[str]) -> DatasetWriter:
+@contextmanager
+def create_raster(
+    path: Path, crs: Any, transform: Affine, width: int, height: int, bands: list[str]
+) -> Iterator[DatasetWriter]:
     """A working raster. Tiles that are never written take no room and read as NaN."""
-    raster = rasterio.open(
+    with rasterio.open(
         path, "w", driver="GTiff", crs=crs, transform=transform, width=width, height=height, count=len(bands),
         dtype="float32", nodata=np.nan, tiled=True, blockxsize=TILE, blockysize=TILE, interleave="band",
         compress="zstd", zstd_level=1, predictor=3, sparse_ok=True, bigtiff="if_safer",
-    )  # fmt: skip
-    raster.descriptions = tuple(bands)
-    return raster
+    ) as raster:  # fmt: skip
+        raster.descriptions = tuple(bands)
+        yield raster
+        raster.update_tags(whole="yes")
+    # rasterio is silent when closing fails. The tag is written last, so it shows that all else was.
+    with suppress(RasterioIOError), rasterio.open(path) as written:
+        if "whole" in written.tags():
+            return
+    raise OSError(f"{path} was not written whole. Is there space on the disk?")
 
 
 def z_order(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

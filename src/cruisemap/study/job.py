@@ -19,7 +19,7 @@ from cruisemap.study import receipts
 from cruisemap.study.analyses import Analysis
 from cruisemap.study.dataset import Dataset
 from cruisemap.study.files import replacing, write_json, write_table
-from cruisemap.study.layout import DATA, FAILURES, RESULTS, Step
+from cruisemap.study.layout import DATA, FAILURES, RESULTS, Step, failure_of
 from cruisemap.study.wording import MARK, STEP_NAMES
 
 PROGRESS_SECONDS = 15
@@ -74,12 +74,12 @@ class Job:
         if isinstance(error, CruisemapError):
             cause = f"analyses.{self.name}: {error}" if self.recipe.get("settings") else str(error)
         else:
-            cause = f"{self.title} failed: {type(error).__name__}: {error}\nThe log is {self.log}"
+            cause = f"{self.title} failed: {type(error).__name__}: {error.__cause__ or error}\nThe log is {self.log}"
         print(cause, file=sys.stderr)
         try:
             self._record(cause if isinstance(error, CruisemapError) else "".join(traceback.format_exception(error)))
             FAILURES.mkdir(exist_ok=True)
-            (FAILURES / str(self.log).replace("/", ".")).write_text(cause, encoding="utf-8")
+            failure_of(self.log).write_text(cause, encoding="utf-8")
             if self.has_receipt:
                 receipts.withdraw(self.step.receipt)
         finally:  # the disk may be full

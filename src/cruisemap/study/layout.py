@@ -36,3 +36,8 @@ class Step:
     @property
     def cache(self) -> Path:
         return self.folder / f"{self.rule}.pickle"
+
+
+def failure_of(log: Path) -> Path:
+    """Where the job with this log leaves the cause of its failure."""
+    return FAILURES / str(log).replace("/", ".")
