@@ -46,7 +46,10 @@ def imputers(n):
             timed(lambda i=imputer: i.fit_transform(np.where(gaps, np.nan, X))) for imputer in (Imputer(method), peer)
         )
         yield against(
-            f"Impute, {method}, {n:,} samples (RMSE)", "scikit-learn", *runs, lambda filled: np.std((filled - X)[gaps])
+            f"Impute, {method}, {n:,} samples (RMSE in SD)",
+            "scikit-learn",
+            *runs,
+            lambda filled: np.std(((filled - X) / X.std(axis=0))[gaps]),
         )
 
 

@@ -11,11 +11,8 @@ from measuring import CRUISEMAP, command, show, simulated_study, steps_in, write
 from cruisemap.example.basin import Basin
 
 CAP = 1_500_000_000
-
-
-os.environ["ARROW_DEFAULT_MEMORY_POOL"] = (
-    "system"  # Arrow's own reserves 1 GB that it never touches, and the cap counts it
-)
+# Arrow's own pool reserves 1 GB that it never touches, and the cap would count it.
+os.environ["ARROW_DEFAULT_MEMORY_POOL"] = "system"
 
 
 def capped():
@@ -44,4 +41,4 @@ def one_grid(millions, cores):
 
 
 def main():
-    show("Large grids", [*one_grid(1, [2]), *one_grid(10, [2]), *one_grid(30, [1, 2]), *one_grid(100, [2])])
+    show("Large grids", [*one_grid(1, [2]), *one_grid(10, [2]), *one_grid(100, [2, 1])])

@@ -15,6 +15,10 @@ def listing(items: Iterable[object], most: int = 6) -> str:
     return ", ".join(names[:most]) + rest
 
 
+def counted(number: int, one: str, many: str) -> str:
+    return f"{number:,} {one if number == 1 else many}"
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """Offer the nearest known name, or else the choices."""
     by_case = {choice.casefold(): choice for choice in known}

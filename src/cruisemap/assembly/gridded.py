@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import ConvexHull
 
-from cruisemap.errors import CruisemapError, listing
+from cruisemap.errors import CruisemapError, counted, listing
 from cruisemap.geodesy import LocalFrame, earth_centred, nearest_distance
 from cruisemap.grid.sampling import AlignedGrid, depth_convention, is_bathymetry, orient
 from cruisemap.survey.findings import Findings
@@ -79,7 +79,9 @@ def check_overlap(survey: Survey, grid: AlignedGrid, facts: GridFacts, findings:
         )
     if off.any():
         findings.warn(
-            "grid", f"{off.sum()} stations are off the grid, and stay in the base model: {listing(off.index[off])}"
+            "grid",
+            f"{counted(off.sum(), 'station is', 'stations are')} off the grid, and kept in the base model: "
+            f"{listing(off.index[off])}",
         )
     for name in files:
         measured = survey.measured(name)
@@ -101,7 +103,10 @@ def _compare(name: str, measured: pd.Series, layer: pd.Series, stations: pd.Seri
         & (gaps > 0.5 * np.minimum(measured.abs(), layer.abs()))
         & (gaps > 0.25 * measured.std())
     )
-    for sample in gaps[bad].sort_values(ascending=False, kind="stable").groupby(stations).head(1).index[:20]:
+    worst = gaps[bad].sort_values(ascending=False, kind="stable").groupby(stations).head(1).index
+    if len(worst):
+        first, others = worst[0], f". It also disagrees in {listing(worst[1:], 20)}" * (len(worst) > 1)
         findings.warn(
-            "grid", f"{name!r} is {measured[sample]:.4g} in the sample {sample!r} and {layer[sample]:.4g} in its cell"
+            "grid",
+            f"{name!r} is {measured[first]:.4g} in the sample {first!r} and {layer[first]:.4g} in its cell{others}",
         )

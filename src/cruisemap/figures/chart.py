@@ -22,7 +22,7 @@ from cruisemap.grid.tiles import gdal_limits, read_coarse
 from cruisemap.study.layout import GRID
 
 SIDE = 900  # cells, at most, on a side of a drawn raster
-LAND = "#e4dcc8"
+LAND, SEA = "#e4dcc8", "#edf3f7"
 ISOBATHS = np.array([10, 20, 50, 100, 200, 500, 1000, 2000, 3000, 4000])
 HALO = [withStroke(linewidth=2.2, foreground="white")]
 
@@ -126,17 +126,23 @@ class Chart:
         panels = [figure.add_subplot(rows, columns, number + 1, aspect=self.aspect) for number in range(count)]
         return figure, panels
 
+    def shade_grid(self, axes: Axes) -> None:
+        """The mapped area, behind a map of points."""
+        if self.grid:
+            self.grid.show(axes, np.where(np.isnan(self.grid.values[0]), np.nan, 1), cmap=ListedColormap([SEA]))
+
     def finish(self, axes: Axes, detail: bool = True) -> None:
-        """Draw over the data. Panels in a row of maps have no ticks."""
+        """Draw over the data. Panels in a row of maps have less detail, and ticks only on the first of each row."""
         if self.grid and self.depth is not None:
             if (self.depth < 0).any():
                 self.grid.show(axes, np.where(self.depth < 0, 1, np.nan), cmap=ListedColormap([LAND]), zorder=1.5)
             levels = ISOBATHS[(np.nanmin(self.depth) < ISOBATHS) & (np.nanmax(self.depth) > ISOBATHS)]
             if len(levels) and detail and not self.results.look["isobaths"] and min(self.depth.shape) > 1:
+                name = next(iter(self.results.recipe["orientation"]))
                 levels = levels[::-1][:: 1 + len(levels) // 5][::-1]
                 axes.contour(self.grid.x, self.grid.y, self.depth, levels, colors="#303030", linewidths=0.35, alpha=0.6)
                 axes.annotate(
-                    f"Isobaths: {', '.join(map(str, levels))}",
+                    f"Isobaths: {', '.join(map(str, levels))} {self.results.look['units'].get(name, '')}".strip(),
                     (1, 1),
                     (0, 3),
                     "axes fraction",
@@ -154,8 +160,10 @@ class Chart:
             )
         axes.spines[:].set_visible(True)
         axes.set(xticks=[], yticks=[])
-        if detail:
+        if detail or ((place := axes.get_subplotspec()) and place.is_first_col()):
             self._graticule(axes)
+            axes.tick_params(labelsize=None if detail else 6.5)
+        if detail:
             self.scale_and_north(axes)
         axes.set(xlim=self.bounds[:2], ylim=self.bounds[2:])
 

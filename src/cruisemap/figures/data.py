@@ -14,7 +14,7 @@ METHOD_NAMES = {"median": "Median", "knn": "Nearest neighbours", "bagged-trees":
 def gaps(results: Results) -> Figure | None:
     shares = 100 * results["gaps"].pivot(index="variable", columns="cruise", values="share_missing")
     shares = shares.loc[shares.mean(axis=1).loc[lambda mean: mean > 0].nlargest(MOST_VARIABLES).index]
-    if shares.empty:
+    if shares.size < 2:  # the report's text says all there is to say
         return None
     figure, axes = style.bar_figure(len(shares), 3.6 + 0.16 * min(shares.shape[1], 30))
     figure.colorbar(axes.imshow(shares, cmap="Blues", vmin=0, aspect="auto"), label="Missing (% of samples)", aspect=30)
@@ -50,7 +50,7 @@ def distributions(results: Results) -> Figure:
             label.set_horizontalalignment(side)  # type: ignore[arg-type]
         axes.set_yticks([])
         axes.set_title(style.short(results.variable(str(name)), 22), size=8, pad=2, y=1)
-    figure.supylabel("Samples", size=9)
+    figure.supylabel("Share of samples", size=9)
     return figure
 
 
@@ -60,7 +60,9 @@ def correlations(results: Results) -> Figure:
     matrix, step = matrix.iloc[order, order], -(-len(matrix) // 60)
     side = 2.8 + 0.115 * min(len(matrix), 60)
     figure, axes = style.single(side + 0.8, side)
-    figure.colorbar(axes.imshow(matrix, cmap="RdBu_r", vmin=-1, vmax=1), label="Spearman's correlation", shrink=0.6)
+    figure.colorbar(
+        axes.imshow(matrix, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto"), label="Spearman's correlation", shrink=0.6
+    )
     ticks, names = range(0, len(matrix), step), [style.short(name, 20) for name in matrix.index[::step]]
     axes.set_xticks(ticks, names, rotation=90, size=7)
     axes.set_yticks(ticks, names, size=7)
@@ -81,17 +83,15 @@ def imputation(results: Results) -> Figure:
 
 def pca(results: Results) -> Figure:
     samples, variables = results["pca_samples"], results["pca_variables"]
-    figure, axes = style.single(5.5, 5)
+    figure, axes = style.single(6.4, 4.4)
     axes.scatter(samples["axis_1"], samples["axis_2"], 8, "#b8c7d3", linewidths=0, rasterized=True)
     loadings = variables[["axis_1", "axis_2"]].to_numpy()
     longest = np.argsort(-np.hypot(*loadings.T), kind="stable")[:12]
     tips = loadings[longest] * 0.75 * np.abs(samples[["axis_1", "axis_2"]]).max(axis=None) / np.abs(loadings).max()
-    axes.quiver(*np.zeros_like(tips).T, *tips.T, angles="xy", scale_units="xy", scale=1, width=0.003, color=style.BLUE)
-    axes.update_datalim(1.3 * tips)
-    axes.set_aspect("equal", "datalim")
-    axes.autoscale()
+    reach = 1.05 * np.abs(samples[["axis_1", "axis_2"]]).max(axis=None)
+    axes.set(xlim=(-1.5 * reach, 1.5 * reach), ylim=(-reach, reach), aspect="equal")
     axes.set(xlabel=f"PC 1 ({variables['share_1'][0]:.0%} of variance)", ylabel=f"PC 2 ({variables['share_2'][0]:.0%})")
-    style.label_points(axes, tips[:, 0], tips[:, 1], variables["variable"].iloc[longest])
+    style.named_arrows(axes, tips, variables["variable"].iloc[longest])
     return figure
 
 
@@ -103,30 +103,35 @@ def study_graph(results: Results) -> Figure | None:
     def level(name: str) -> int:
         return 1 + max(map(level, graph[name][1]), default=0)
 
-    tables = sorted({table for _, _, used in graph.values() for table in used})
+    analyses = sorted(graph, key=lambda name: (level(name), name))
+    tables = list(dict.fromkeys(table for name in analyses for table in graph[name][2]))
     columns = [[("table", name) for name in tables]] * bool(tables)
-    columns += [[("analysis", n) for n in graph if level(n) == depth] for depth in sorted(set(map(level, graph)))]
-    figure, axes = style.single(max(2.1 * len(columns), 3.5), 0.6 + 0.65 * max(map(len, columns)))
+    columns += [[("analysis", n) for n in analyses if level(n) == depth] for depth in sorted(set(map(level, graph)))]
+    rows = max(len(tables), len(analyses))
+    figure, axes = style.single(max(2.1 * len(columns), 3.5), 0.6 + 0.65 * rows)
     boxes = {}
     for x, column in enumerate(columns):
-        for y, (role, name) in enumerate(column):
+        for role, name in column:
+            kin = tables if role == "table" else analyses  # a row for each, so that arrows seldom cross a box
             box = {"boxstyle": "round,pad=0.4", "fc": "#eeeeee" if role == "table" else "#d5e8f5", "ec": style.GREY}
             text = f"{style.short(name, 20)}\n({'table' if role == 'table' else graph[name][0]})"
-            boxes[role, name] = axes.text(x, (len(column) - 1) / 2 - y, text, ha="center", va="center", bbox=box)
+            boxes[role, name] = axes.text(
+                x, (len(kin) - 1) / 2 - kin.index(name), text, ha="center", va="center", bbox=box
+            )
     for name, (_, upstream, used) in graph.items():
         for source in [*(boxes["analysis", n] for n in upstream), *(boxes["table", n] for n in used)]:
             target = boxes["analysis", name]
-            bend = -0.25 * (target.get_position()[0] - source.get_position()[0] > 1)
-            arrow = {"arrowstyle": "-|>", "color": "#555555", "connectionstyle": f"arc3,rad={bend}"}
+            arrow = {"arrowstyle": "-|>", "color": "#555555", "shrinkA": 5, "shrinkB": 5}
             axes.annotate(
                 "",
                 (0, 0.5),
                 (1, 0.5),
                 xycoords=target,
                 textcoords=source,
-                arrowprops=arrow | {"shrinkA": 5, "shrinkB": 5},
+                arrowprops=arrow,
+                zorder=2,
             )
-    reach = max(map(len, columns)) / 2 + 0.3
+    reach = rows / 2
     axes.set(xlim=(-0.5, len(columns) - 0.5), ylim=(-reach, reach))
     axes.axis("off")
     return figure

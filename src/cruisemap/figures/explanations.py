@@ -95,7 +95,7 @@ def minimal_depth(results: Results) -> Figure:
     means.set_yticks(rows, [f"{mean:.2f}" for mean in top["mean_minimal_depth"]])
     means.set_ylabel("Mean minimal depth")
     axes.set_xlabel("Trees")
-    figure.legend(loc="outside right upper", title="Minimal\ndepth")
+    figure.legend(loc="outside upper center", title="Minimal depth", ncols=9, columnspacing=1, handlelength=1)
     return figure
 
 
@@ -161,7 +161,7 @@ def partial_dependence(results: Results) -> Figure:
                 markersize=3,
                 color=results.colours[str(label)] if several else style.BLUE,
             )
-        axes.locator_params(nbins=4)
+        style.few_ticks(axes)
         if len(levels):
             style.name_columns(axes, list(levels) if len(levels) <= 10 else [""] * len(levels), 16)
         axes.set_xlabel(style.short(results.variable(str(name)), 24))
@@ -176,14 +176,14 @@ def response_surfaces(results: Results) -> Figure:
     table, several = (_shown_classes(results, results["response_surfaces"]), results.kind in ("association", "classes"))
     pairs = [rows for _, rows in table.groupby(["predictor", "other"], sort=False)]
     parts = [rows for _, rows in pairs[0].groupby("class", sort=False)][:12] if several else pairs
-    figure, panels = style.panels(len(parts), 3, 2.5, 2.2)
+    figure, panels = style.panels(len(parts), 2 if len(parts) == 4 else 3, 2.5, 2.2)
     effects = pd.concat(parts)["effect"]
     for axes, rows in zip(panels, parts, strict=True):
         surface = rows.pivot(index="other_value", columns="predictor_value", values="effect")
         mesh = axes.pcolormesh(
             surface.columns, surface.index, surface, vmin=effects.min(), vmax=effects.max(), rasterized=True
         )
-        axes.locator_params(nbins=4)
+        style.few_ticks(axes)
         for axis, role in ((axes.xaxis, "predictor"), (axes.yaxis, "other")):
             axis.set_label_text(style.short(results.variable(rows[role].iloc[0]), 26))
             if 0 < len(levels := rows.dropna(subset=f"{role}_level").drop_duplicates(f"{role}_value")) <= 12:

@@ -67,9 +67,9 @@ class Maps:
     def _hatch(self, axes: Axes, where: np.ndarray, pattern: str) -> None:
         if where.any() and min(where.shape) > 1:
             grid = self.picture("maps/applicability")
-            axes.contourf(grid.x, grid.y, where, [0.5, 1.5], colors="none", hatches=[pattern]).set(
-                edgecolor="#444444", linewidth=0
-            )
+            for colour, width in (("#ffffff80", 1.4), ("#444444", 0.5)):  # so that it shows on dark colours too
+                area = axes.contourf(grid.x, grid.y, where, [0.5, 1.5], colors="none", hatches=[pattern])
+                area.set(edgecolor=colour, linewidth=0, hatch_linewidth=width)
 
     def _scale(self, *names: str, floor: float | None = None) -> dict[str, Any]:
         """A few extreme cells would wash out all the others, so the colours stop short of them."""
@@ -231,6 +231,7 @@ class Maps:
 
     def _points(self, axes: Axes, table: pd.DataFrame, colours: Any, **look: Any) -> Any:
         size = np.clip(3500 / len(table), 5, 30)
+        self.chart.shade_grid(axes)
         return axes.scatter(
             *self.chart.place(table), size, colours, edgecolors="#333333", linewidths=0.3, zorder=4, **look
         )
@@ -289,9 +290,12 @@ class Maps:
                 (flagged, {"s": 34, "c": style.RED, "marker": "^", "label": "Unexpected"}),
                 (novel, {"s": 80, "c": "none", "edgecolors": style.BLUE, "label": "Novel environment"}),
             )
+            self.chart.shade_grid(axes)
             for rows, look in marks:
                 axes.scatter(*self.chart.place(samples[rows]), zorder=4, **look)  # type: ignore[arg-type]
             self.chart.finish(axes, len(cruises) == 1)
             axes.set_title(f"{style.short(cruise, 14)}: {flagged.sum()} of {len(samples)} flagged", loc="left")
+        if len(cruises) > 1:
+            self.chart.scale_and_north(panels[0])
         figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
         return figure

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from cruisemap.geodesy import is_geographic
 from cruisemap.study.analyses import Analysis
 from cruisemap.study.files import read_table
 from cruisemap.study.layout import RESULTS
@@ -75,7 +76,8 @@ class Results:
         return "Association" if self.kind == "association" else "Class"
 
     def variable(self, name: str) -> str:
-        unit = self.look["units"].get(name)
+        degrees = {"x": "°E", "y": "°N"} if name in ("x", "y") and is_geographic(self.recipe["crs"]) else {}
+        unit = (degrees | self.look["units"]).get(name)
         return f"{name} ({unit})" if unit else name
 
     @property
@@ -83,7 +85,8 @@ class Results:
         """What is predicted, with its units."""
         if self.kind != "continuous":
             return "Probability of presence" if self.kind == "presence" else self.class_word
-        return self.in_units(self.recipe["response"]["name"])
+        title = self.settings and not self.settings.is_batch and self.settings.title
+        return self.in_units(title or self.recipe["response"]["name"])
 
     def in_units(self, text: str) -> str:
         response = self.recipe["response"]

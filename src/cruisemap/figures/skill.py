@@ -23,25 +23,25 @@ def _score(results: Results) -> tuple[str, str]:
 
 def search(results: Results) -> Figure:
     table, (score, label) = results["search"], _score(results)
-    chosen = table[table["chosen"]]
+    chosen, scale = table[table["chosen"]], results.metrics["scale"]
+    choice = "Chosen" + f" on the {scale} scale" * (scale != "none")
     if set(table["learner"]) == {"forest"}:
         figure, axes = style.single(4.4, 3)
         for (trees, rows), colour in zip(
             table.groupby("trees"), colormaps["viridis"](np.linspace(0.25, 0.8, table["trees"].nunique())), strict=True
         ):
             axes.plot(rows["mtry"], rows[score], "o-", color=colour, markersize=4, label=f"{trees} trees")
-        axes.scatter(chosen["mtry"], chosen[score], 130, "none", edgecolors=style.RED, label="Chosen")
+        axes.scatter(chosen["mtry"], chosen[score], 130, "none", edgecolors=style.RED, label=choice)
         axes.set(xlabel="Predictors tried at each split (mtry)", ylabel=label)
         style.whole_numbers(axes.xaxis)
         figure.legend(loc="outside upper center", ncols=4)
         return figure
     table = table.nsmallest(40, score).sort_index()
     figure, axes = style.bar_figure(len(table), 5.6)
-    axes.scatter(
-        table[score],
-        style.name_rows(axes, list(table["candidate"]), 40),
-        color=np.where(table["chosen"], style.RED, style.BLUE),
-    )
+    rows = style.name_rows(axes, list(table["candidate"]), 40)
+    axes.scatter(table[score], rows, color=style.BLUE)
+    axes.scatter(table[score][table["chosen"]], rows[table["chosen"]], 130, "none", edgecolors=style.RED, label=choice)
+    figure.legend(loc="outside upper center")
     axes.grid(axis="y", color="#eeeeee")
     axes.set(xlabel=label, axisbelow=True)
     return figure
@@ -106,14 +106,14 @@ def observed_against_held_out(results: Results) -> Figure:
 def error_distribution(results: Results) -> Figure:
     figure, axes = style.single(4.5, 3)
     errors = {
-        name: (results["samples"][column] - results["samples"]["observed"]).dropna()
+        name: (results["samples"]["observed"] - results["samples"][column]).dropna()
         for column, name in _models(results).items()
     }
     bins = np.histogram_bin_edges(np.concatenate(list(errors.values())), 40)
     for (name, values), colour in zip(errors.items(), (style.BLUE, style.ORANGE), strict=False):
         axes.stairs(np.histogram(values, bins)[0], bins, color=colour, linewidth=1.3, label=name)
     axes.axvline(0, color=style.GREY, linewidth=0.7)
-    axes.set(xlabel=results.in_units("Held-out prediction less observation"), ylabel="Samples")
+    axes.set(xlabel=results.in_units("Observed less held-out prediction"), ylabel="Samples")
     axes.legend()
     return figure
 
@@ -180,21 +180,16 @@ def class_measures(results: Results) -> Figure:
 
 
 def calibration(results: Results) -> Figure:
-    figure, axes = style.single(3.8, 3.6)
+    figure, axes = style.single(3.8, 4.1)
     axes.axline((0, 0), slope=1, color=style.GREY, linewidth=0.7)
     for (model, rows), colour, marker in zip(
         results["calibration"].groupby("model"), (style.BLUE, style.ORANGE), "os", strict=False
     ):
-        axes.plot(
-            rows["predicted"],
-            rows["observed"],
-            marker=marker,
-            markersize=4,
-            color=colour,
-            label=MODEL_NAMES[str(model)],
-        )
-    axes.set(xlabel="Predicted probability", ylabel="Observed frequency", aspect="equal")
-    axes.legend(loc="upper left")
+        sizes = 6 + 120 * np.sqrt(rows["cases"] / rows["cases"].sum())
+        axes.plot(rows["predicted"], rows["observed"], color=colour, linewidth=0.6)
+        axes.scatter(rows["predicted"], rows["observed"], sizes, colour, marker=marker, label=MODEL_NAMES[str(model)])
+    axes.set(xlabel="Predicted probability", ylabel="Observed frequency")
+    figure.legend(loc="outside upper center", ncols=2, title="Larger marks rest on more cases")
     return figure
 
 

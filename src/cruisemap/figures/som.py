@@ -71,6 +71,7 @@ def progress(results: Results) -> Figure:
 def counts(results: Results) -> Figure:
     figure, axes = _lattice_figure(results, 0.45)
     cells = draw_units(axes, results, results["som_units"]["samples"], cmap="Blues")
+    cells.set_edgecolor("#999999")
     style.whole_numbers(figure.colorbar(cells, label="Samples", shrink=0.8).ax.yaxis)
     return figure
 
@@ -78,7 +79,7 @@ def counts(results: Results) -> Figure:
 def u_matrix(results: Results) -> Figure:
     figure, axes = _lattice_figure(results, 0.45)
     cells = draw_units(axes, results, results["som_units"]["u_matrix"], cmap="cividis")
-    figure.colorbar(cells, label="Mean distance to the neighbouring units", shrink=0.8)
+    figure.colorbar(cells, label="Mean distance to\nthe neighbouring units", shrink=0.8)
     return figure
 
 
@@ -139,25 +140,10 @@ def planes(results: Results) -> Figure:
 
 def variable_directions(results: Results) -> Figure:
     top = results["som_variables"][:10]
-    figure, axes = style.single(4.6, 4.4)
+    figure, axes = style.single(6.4, 3.7)
     turn = np.linspace(0, 2 * np.pi, 100)
     axes.plot(np.cos(turn), np.sin(turn), color=style.GREY, linewidth=0.6)
-    axes.quiver(
-        *np.zeros((2, len(top))),
-        top["along_x"],
-        top["along_y"],
-        angles="xy",
-        scale_units="xy",
-        scale=1,
-        width=0.004,
-        color=style.BLUE,
-    )
-    axes.set(
-        xlim=(-1.4, 1.4),
-        ylim=(-1.3, 1.3),
-        aspect="equal",
-        xlabel="Correlation with the map's x",
-        ylabel="Correlation with the map's y",
-    )
-    style.label_points(axes, top["along_x"], top["along_y"], top["variable"])
+    axes.set(xlim=(-1.9, 1.9), xticks=[-1, 0, 1], xlabel="Correlation with the map's x", aspect="equal")
+    axes.set(ylim=(-1.05, 1.05), yticks=[-1, 0, 1], ylabel="Correlation with the map's y")
+    style.named_arrows(axes, top[["along_x", "along_y"]].to_numpy(), top["variable"])
     return figure

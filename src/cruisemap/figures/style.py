@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
+from scipy.optimize import isotonic_regression
 
 from cruisemap.figures.results import Results
 
@@ -79,6 +80,30 @@ def class_legend(figure: Figure, results: Results, extra: Sequence[Any] = ()) ->
     figure.legend(handles, labels, loc="outside right upper", title=results.class_word, ncols=1 + len(handles) // 20)
 
 
+def named_arrows(axes: Axes, tips: np.ndarray, names: Any) -> None:
+    """Arrows from the origin. Their names stand in a column on either side, since arrows often lie close together."""
+    axes.quiver(*np.zeros_like(tips).T, *tips.T, angles="xy", scale_units="xy", scale=1, width=0.003, color=BLUE)
+    low, high = axes.get_ylim()
+    for right in (False, True):
+        own = np.flatnonzero((tips[:, 0] >= 0) == right)
+        own = own[np.argsort(tips[own, 1], kind="stable")]
+        steps = 0.045 * np.arange(len(own))
+        heights = isotonic_regression((tips[own, 1] - low) / (high - low) - steps).x if len(own) else steps
+        for row, height in zip(own, np.clip(heights, 0.04, 0.96 - steps.max(initial=0)) + steps, strict=True):
+            leader = {"arrowstyle": "-", "color": "#bbbbbb", "linewidth": 0.5, "relpos": (not right, 0.5)}
+            axes.annotate(
+                short(list(names)[row], 20), tuple(tips[row]), (0.99 if right else 0.01, height), "data",
+                "axes fraction", leader, ha="right" if right else "left", va="center", size=7, in_layout=False,
+            )  # fmt: skip
+
+
+def few_ticks(axes: Axes) -> None:
+    """For small panels, where long numbers would run together."""
+    low, high = axes.get_xlim()
+    axes.locator_params(axis="x", nbins=2 if max(abs(low), abs(high)) > 100 * (high - low) else 4)
+    axes.locator_params(axis="y", nbins=4)
+
+
 def label_points(axes: Axes, x: Any, y: Any, names: Any, size: float = 7) -> None:
     """Name as many points as fit without overlap, the first ones first. Call it when the axes are complete."""
     figure: Any = axes.figure
@@ -87,7 +112,7 @@ def label_points(axes: Axes, x: Any, y: Any, names: Any, size: float = 7) -> Non
     for point, name in zip(zip(x, y, strict=True), names, strict=True):
         text, (left, bottom) = short(name, 20), axes.transData.transform(point)
         width, height = 0.62 * size * len(text), 1.25 * size
-        for across, up in ((3, 2), (3, -height - 1), (-width - 3, 2), (-width - 3, -height - 1)):
+        for across, up in ((4, 2), (4, -height - 2), (-width - 4, 2), (-width - 4, -height - 2)):
             box = np.array([left, bottom] * 2) + per_point * np.array([across, up, across + width, up + height])
             clear = all(box[0] > b[2] or box[2] < b[0] or box[1] > b[3] or box[3] < b[1] for b in taken)
             if clear and frame.contains(*box[:2]) and frame.contains(*box[2:]):

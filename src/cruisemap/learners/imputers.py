@@ -75,8 +75,7 @@ class Imputer(TransformerMixin, BaseEstimator):
         )
         for j in columns:
             rows, known = (np.isnan(X[:, j]) & np.isfinite(distances).any(axis=1), np.isfinite(self.donors_[:, j]))
-            nearest = np.argsort(distances[rows][:, known], axis=1, kind="stable")[:, : self.neighbours]
-            values = self.donors_[known, j][nearest]
+            values = self.donors_[known, j][_smallest(distances[rows][:, known], self.neighbours)]
             filled[rows, j] = _commonest(values) if j in self.categorical else values.mean(axis=1)
         return filled
 
@@ -90,6 +89,16 @@ class Imputer(TransformerMixin, BaseEstimator):
             random_state=self.random_state,
         )
         return forest.fit(others, donors[:, j]).predict(np.delete(rough, j, axis=1))
+
+
+def _smallest(distances: np.ndarray, count: int) -> np.ndarray:
+    """In each row, the positions of the `count` smallest. A tie goes to the first."""
+    rows, found = np.arange(len(distances)), []
+    distances = np.nan_to_num(distances, nan=1e300)
+    for _ in range(min(count, distances.shape[1])):
+        found.append(distances.argmin(axis=1))
+        distances[rows, found[-1]] = np.inf
+    return np.column_stack(found)
 
 
 def _commonest(codes: np.ndarray) -> np.ndarray:

@@ -41,6 +41,7 @@ def full_scores(question: Question, predicted: np.ndarray, present: np.ndarray |
     scores = metrics.with_intervals(score, question.stations)
     if target.classes:
         scores |= metrics.accuracy_test(scores["accuracy"], scores["no_information_rate"], scores["stations"])
+        scores["intervals"]["accuracy"] = scores["accuracy_interval"]
         measures = metrics.per_class_measures(
             metrics.confusion_matrix(y, target.decide(predicted), len(target.classes))
         )

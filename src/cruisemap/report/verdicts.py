@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cruisemap.errors import listing
+from cruisemap.errors import counted, listing
 from cruisemap.figures.results import Results
 
 SCHEMES = {
@@ -94,7 +94,7 @@ def concerns(results: Results) -> list[str]:
     if results.has("class_counts") and (lost := results["class_counts"].query("vanishes")["class"]).size:
         found.append(
             f"{listing(map(results.class_name, lost))} occur in the samples but nowhere on the map. "
-            "`class_weights: balanced` favours rare classes."
+            "The setting class_weights favours rare classes."
         )
     if rare := [
         results.class_name(name) for name, own in model["cv"].get("classes", {}).items() if not own["assessable"]
@@ -103,7 +103,7 @@ def concerns(results: Results) -> list[str]:
     if (p_value := model.get("autocorrelation", {}).get("p_value")) and p_value < 0.01:
         found.append("Neighbouring stations have similar errors, so a regional cause is missing from the predictors.")
     if suspect := int((results["samples"]["suspect"].astype(str) == "True").sum()):
-        found.append(f"{suspect} sample(s) are far from their held-out prediction: see `suspect` in samples.csv.")
+        found.append(f"{counted(suspect, 'sample is', 'samples are')} marked as suspect in samples.csv.")
     return found + (_association_concerns(results) if results.kind == "association" else [])
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from itertools import compress, zip_longest
 
 from cruisemap.survey.names import fold
 from cruisemap.survey.numbers import MISSING, NUMBER_LIKE
@@ -11,18 +12,19 @@ UNIT_LIKE = r"|-+|utc|units?|text|string|id|name|code|year|date|[dmy]{2,4}[-/.dm
 
 
 def _filled(row: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return sum(map(bool, map(str.strip, row)))
 
 
 def count_wanted(row: list[str], wanted: Collection[str]) -> int:
-    return len({fold(cell) for cell in row}.intersection(wanted))
+    whole = fold("".join(row))  # most rows are ruled out without looking at each cell
+    return len({fold(cell) for cell in row}.intersection(wanted)) if any(name in whole for name in wanted) else 0
 
 
 def find_header(rows: Rows, wanted: Collection[str]) -> int:
     """The full row with most of the names that the config expects, else the first that is nearly full."""
     # PRIMER parts the taxa from the factors by a column with no name, which R fills with NA.
-    used = {j for row in rows for j, cell in enumerate(row) if cell.strip() not in MISSING}
-    rows = [[cell for j, cell in enumerate(row) if j in used] for row in rows]
+    used = [any(cell.strip() not in MISSING for cell in column) for column in zip_longest(*rows, fillvalue="")]
+    rows = [list(compress(row, used)) for row in rows]
     fullest = max(map(_filled, rows))
     full = [number for number, row in enumerate(rows) if _filled(row) >= max(0.6 * fullest, 1)]
     named = max(full, key=lambda number: count_wanted(rows[number], wanted))

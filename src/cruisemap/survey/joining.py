@@ -125,7 +125,7 @@ def _join_table(
     keys = known[on].apply(lambda part: part.str.replace(SEPARATOR, "\\" + SEPARATOR))
     keys = keys[on[0]].str.cat(keys[on[1:]], sep=SEPARATOR) if len(on) > 1 else keys[on[0]]
     _refuse_strangers(name, stacked, keys, table, findings)
-    listed = keys.isin(stacked.frame.index)
+    listed = pd.Series(stacked.frame.index.get_indexer(keys) >= 0, keys.index)
     stacked.frame = stacked.frame.reindex(keys).set_axis(known.index)
     if wanted := [column for column in roles.values() if column not in known and column in files[0].frame]:
         labels = stacking.stack([stacking.per_key(s, on, [c for c in wanted if c in s.frame], None) for s in files])
@@ -176,7 +176,7 @@ def _stack_files(
 
 
 def _refuse_strangers(name: str, stacked: Stack, keys: pd.Series, table: Table, findings: Findings) -> None:
-    strangers = stacked.places[~stacked.places.index.isin(keys)]
+    strangers = stacked.places.drop(keys.unique(), errors="ignore")
     if len(strangers) and table.unmatched:
         findings.warn(name, f"{len(strangers)} ids belong to no sample and were left out: {listing(strangers.index)}")
     elif len(strangers):
@@ -204,7 +204,7 @@ def _fill_unlisted(name: str, frame: pd.DataFrame, listed: pd.Series, cruises: p
 def _describe(
     name: str, frame: pd.DataFrame, listed: pd.Series, on: list[str], is_species: bool, findings: Findings
 ) -> None:
-    gaps = frame.isna()[listed].sum()
+    gaps = pd.Series(np.count_nonzero(frame.isna().to_numpy(bool)[listed], axis=0), frame.columns)
     findings.note(
         name,
         f"{frame.shape[1]:,} {'taxa' if is_species else 'columns'} for {listed.sum():,} of {len(frame):,} samples, "

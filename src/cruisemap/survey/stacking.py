@@ -1,6 +1,6 @@
 """Stack a table's files, long or wide, into one row per key."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -25,6 +25,14 @@ class Stack:
     units: dict[str, str] = field(default_factory=dict)
 
 
+def _as_text(frame: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
+    """`astype` would take a wide frame apart, column by column."""
+    frame = frame.copy(deep=False)
+    for name in names:
+        frame[name] = frame[name].astype(str)
+    return frame
+
+
 def row_keys(sheet: Sheet, columns: list[str]) -> tuple[np.ndarray, pd.Index, np.ndarray]:
     """Each row's key as a code, the distinct keys as text, and the position of each key's first row."""
     parts = [sheet.column(name) for name in columns]
@@ -36,7 +44,8 @@ def row_keys(sheet: Sheet, columns: list[str]) -> tuple[np.ndarray, pd.Index, np
     first = np.flatnonzero(np.diff(np.maximum.accumulate(combined), prepend=-1))
     # Escaped, so that the ids (a|b, c) and (a, b|c) stay apart.
     texts = [part.iloc[first].astype(str).str.replace(SEPARATOR, "\\" + SEPARATOR) for part in parts]
-    return combined, pd.Index([SEPARATOR.join(key) for key in zip(*texts, strict=True)], dtype=str), first
+    keys = zip(*(text.tolist() for text in texts), strict=True)
+    return combined, pd.Index(list(map(SEPARATOR.join, keys)), dtype=str), first
 
 
 def per_key(sheet: Sheet, columns: list[str], names: list[str], repeats: str | None) -> Stack:
@@ -63,7 +72,7 @@ def per_key(sheet: Sheet, columns: list[str], names: list[str], repeats: str | N
                     f"{sheet.place}, row {rows[differs.argmax()]}: {name!r} varies within the sample "
                     f"{keys[codes[differs.argmax()]]!r}. Correct it, or add a column to `samples.id`."
                 )
-    frame = frame.astype(dict.fromkeys(frame.select_dtypes("category"), str)).set_axis(keys)
+    frame = _as_text(frame, frame.select_dtypes("category")).set_axis(keys)
     return Stack(frame, pd.Series([f"{sheet.place}, row {row}" for row in rows[first]], keys), faults, sheet.units)
 
 
@@ -102,7 +111,7 @@ def stack(parts: list[Stack], fill: float = np.nan, match_case: bool = False) ->
     filled = [
         frame.reindex(columns=[c for c in columns if c not in texts or c in frame], fill_value=fill) for frame in frames
     ]
-    return Stack(pd.concat(filled)[columns].astype(dict.fromkeys(texts, str)), places, faults, units)
+    return Stack(_as_text(pd.concat(filled)[columns], texts), places, faults, units)
 
 
 def prepare_rows(sheet: Sheet, table: Table, lookup: Sheet | None) -> Sheet:
@@ -153,23 +162,23 @@ def pivot(sheet: Sheet, columns: list[str], table: Table, fill: float) -> tuple[
     refuse_beyond("columns", len(taxa), sheet.place, f"Does {table.names!r} really hold names?")
     refuse_beyond("table cells", len(taxa) * len(keys), sheet.place)
     cell, shape = codes * len(taxa) + taxon, (len(keys), len(taxa))
-    counts = np.bincount(cell, minlength=shape[0] * shape[1])
-    repeated = len(cell) - int(np.count_nonzero(counts))
+    given = np.zeros(shape[0] * shape[1], bool)
+    given[cell] = True
+    repeated = len(cell) - int(np.count_nonzero(given))
     if repeated and not table.duplicates:
-        one, other = np.flatnonzero(cell == cell[(counts[cell] > 1).argmax()])[:2]
+        one, other = np.flatnonzero(cell == cell[pd.Index(cell).duplicated(keep=False).argmax()])[:2]
         raise CruisemapError(
             f"{sheet.place}, rows {rows[one]} and {rows[other]}: {taxa[taxon[one]]!r} is repeated for the sample "
             f"{keys[codes[one]]!r} ({repeated} repeats in all). Set `duplicates: sum` or `duplicates: mean`."
         )
-    wide = np.bincount(cell, np.nan_to_num(values) if table.blank == "zero" else values, len(counts)).astype(
-        float, copy=False
-    )
+    values = np.nan_to_num(values) if table.blank == "zero" else values
+    wide = np.bincount(cell, values, len(given)).astype(float, copy=False)
     if table.duplicates == "mean":
-        wide /= np.maximum(counts, 1)
+        wide /= np.maximum(np.bincount(cell, minlength=len(given)), 1)
     if fill != 0:
-        wide[counts == 0] = fill
+        wide[~given] = fill
     frame = pd.DataFrame(wide.reshape(shape), keys, taxa.astype(str), copy=False)
-    listed = counts.reshape(shape).any(axis=0)
+    listed = given.reshape(shape).any(axis=0)
     places = pd.Series([f"{sheet.place}, row {row}" for row in sheet.frame.index[first]], keys)
     return Stack(frame if listed.all() else frame.loc[:, listed], places), repeated
 

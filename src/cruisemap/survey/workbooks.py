@@ -69,7 +69,7 @@ def _choose_sheet(book: CalamineWorkbook, sheet: str | None, place: str) -> str:
         if not named:
             raise CruisemapError(f"{place} has no sheet {sheet!r}. {suggestion(sheet, book.sheet_names)}")
         return named[0]
-    filled = [name for name in book.sheet_names if book.get_sheet_by_name(name).height]
+    filled = [name for name in book.sheet_names if len(book.sheet_names) == 1 or book.get_sheet_by_name(name).height]
     if len(filled) > 1:
         raise CruisemapError(f"{place} has the sheets {listing(filled)}. Choose one with `sheet`.")
     return (filled or book.sheet_names)[0]

@@ -117,5 +117,6 @@ def with_intervals(score: Callable[[np.ndarray], dict[str, float]], stations: np
     resampled = pd.DataFrame([score(np.repeat(rows, drawn[codes])) for drawn in draws], dtype=float)
     scores = {name: float(value) for name, value in score(rows).items()}
     intervals = resampled.quantile([0.025, 0.975]).to_dict("list")
-    defined = {name: bounds for name, bounds in intervals.items() if np.isfinite(scores[name]) and count > 1}
+    # Resampling a perfect score gives an interval of no width, which would claim certainty.
+    defined = {name: bounds for name, bounds in intervals.items() if np.isfinite(scores[name]) and np.ptp(bounds) > 0}
     return scores | {"samples": len(rows), "stations": count, "intervals": defined}

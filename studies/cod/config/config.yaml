@@ -6,3 +6,4 @@ grid:
 analyses:
   cod: {kind: presence, response: {column: density}}
   density: {kind: continuous, response: {column: density, scale: fourth-root}}
+figures: {units: {depth: m}}
