@@ -3,7 +3,7 @@ rule read_table:
     input:
         table=lambda wildcards: ancient(plan.inputs.sources[wildcards.key]["path"]),
     output:
-        sheet="results/.work/sheets/{key}.parquet",
+        sheet="results/.work/.sheets/{key}.parquet",
     log:
         "results/logs/survey/read_table.{key}.log",
     localrule: True

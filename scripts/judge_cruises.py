@@ -7,7 +7,7 @@ with Job() as job:
     everything, rate = job.data("everything"), job.recipe["false_alarm_rate"]
     everything.parts["variables"] = everything["variables"].assign(**observed_upstream(job, "later"))
     later = everything.subset(~everything["design"]["cruise"].isin(job.recipe["baseline"]))
-    later = with_baseline_stations(later, everything, base.question.design)
+    later = with_baseline_stations(later, everything, base.question)
 
     if found:
         before, after = (list(job.data("species", scope=scope).parts.values()) for scope in ("baseline", "later"))

@@ -7,14 +7,19 @@ import pytest
 import rasterio
 import xarray as xr
 from affine import Affine
-from helpers import assemble, read_raster, told, write_raster
+from helpers import QUICK, assemble, read_raster, told, write_raster
 from pyproj import Transformer
+from sklearn.metrics import r2_score
 
 from cruisemap.errors import CruisemapError
 from cruisemap.geodesy import earth_centred
 from cruisemap.grid.align import align_layers
 from cruisemap.grid.sampling import orient
 from cruisemap.grid.tiles import create_raster
+from cruisemap.mapping.base import fit_base
+from cruisemap.mapping.chain import Lineage
+from cruisemap.mapping.map_model import fit_map
+from cruisemap.mapping.question import Question
 from cruisemap.study.inputs import Layer
 from cruisemap.survey.points import read_points
 
@@ -170,3 +175,23 @@ def test_a_raster_that_the_disk_cuts_short_is_an_error(tmp_path, lacking):
             write()
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+@pytest.mark.parametrize("snapshot", [False, True])
+def test_a_map_is_scored_on_the_layer_that_it_is_given(tmp_path, snapshot):
+    """The stations measured what drives the response, and the layer of that name is noise."""
+    random = np.random.default_rng(0)
+    samples = pd.DataFrame(random.uniform(0, 3, (80, 3)), columns=["lon", "lat", "mud"])
+    write_raster(tmp_path / "mud.tif", random.uniform(0, 3, (30, 30)), 0, 3, 0.1)
+    analysis = {"kind": "continuous", "response": {"column": "worms"}, **QUICK}
+    settings = {
+        "samples": {"path": "samples.csv", "x": "lon", "y": "lat"},
+        "grid": {"mud": {"path": "mud.tif", "snapshot": snapshot}},
+        "analyses": {"worms": analysis},
+    }
+    found = assemble(tmp_path, settings, samples_csv=samples.assign(worms=samples["mud"] + random.normal(0, 0.1, 80)))
+    question = Question.of(
+        "worms", found.survey.config.analyses["worms"], 1, found.datasets["worms"]["all/samples"], None, {}
+    )
+    score = r2_score(question.y, fit_map(Lineage(fit_base(question))).held_out["blend"])
+    assert score > 0.8 if snapshot else score < 0.1

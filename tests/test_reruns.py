@@ -12,6 +12,8 @@ from helpers import QUICK, SMALL, cruisemap, fingerprint, numbers_of, small_stud
 
 from cruisemap.example.basin import Basin
 from cruisemap.study import digests
+from cruisemap.study.loading import Study
+from cruisemap.study.steps import Inputs
 from cruisemap.study.wording import STEP_NAMES
 
 FIT = {"fit the base model", "fit the map model", "write the scores", "write the maps"}
@@ -121,3 +123,10 @@ def test_a_change_of_code_reaches_only_the_rules_that_use_it():
     assert users_of("survey/dates.py") == {"read_table", "align_grid", "assemble_survey"}
     assert {"fit_base", "fit_map"} <= users_of("learners/boosting.py")
     assert "train_som" not in users_of("learners/boosting.py")
+
+
+def test_a_grids_sidecar_is_part_of_it(tmp_path):
+    small_study(tmp_path)
+    before = Inputs(Study.load(tmp_path)).grid_recipe()
+    (tmp_path / "data/depth.tif.aux.xml").write_text("<PAMDataset><SRS>EPSG:4674</SRS></PAMDataset>")
+    assert Inputs(Study.load(tmp_path)).grid_recipe() != before

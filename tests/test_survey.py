@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import assemble, told
+from helpers import assemble, told, write_raster
 
 from cruisemap.assembly.responses import slug
 from cruisemap.errors import CruisemapError
@@ -126,3 +126,52 @@ def test_revisits_are_one_station(visits):
     lattice[50:] += [2000, 0, 0]  # a second survey area, far away
     groups, _ = group_by_position(lattice.repeat(visits, axis=0) + random.normal(0, 0.7, (100 * visits, 3)) * [1, 1, 0])
     assert len(set(groups)) == 100 and (groups.reshape(100, -1) == groups[::visits, None]).all()
+
+
+def table_of(**columns):
+    return pd.DataFrame({"id": range(12), "site": np.arange(12) // 2, "when": "2020-03-04"} | columns)
+
+
+def test_a_derived_response_is_not_predicted_from_its_parts_and_keeps_their_gaps(tmp_path):
+    settings = {
+        "samples": {"path": "s.csv", "id": "id"},
+        "derive": {"hypoxic": "oxygen < 4"},
+        "analyses": {"a": {"kind": "presence", "response": {"column": "hypoxic"}, "predictors": ["samples"]}},
+    }
+    found = assemble(tmp_path, settings, s_csv=table_of(oxygen=[*range(10), None, None]).drop(columns="when"))
+    data = found.datasets["a"]["all/samples"]
+    assert list(data["variables"]) == ["site"]
+    assert data["response"]["value"].value_counts().to_dict() == {"absent": 6, "present": 4}
+
+
+def test_a_synonym_does_not_hide_a_bad_cell(tmp_path):
+    settings = {
+        "samples": {"path": "s.csv", "id": "id"},
+        "tables": {"fauna": {"path": "f.csv", "synonyms": "n.csv", "blank": "zero"}},
+        "analyses": {"a": {"kind": "association", "species": "fauna", "predictors": ["site"]}},
+    }
+    fauna = pd.DataFrame({"id": range(12), "old": [*range(11), "7,x"], "other": 1})
+    with pytest.raises(CruisemapError, match="row 13, column 'old'"):
+        assemble(tmp_path, settings, s_csv=table_of(), f_csv=fauna, n_csv="name,accepted\nold,new\n")
+
+
+def test_replicates_of_a_response_are_summed_in_whichever_table_it_lies(tmp_path):
+    settings = {
+        "samples": {"path": "s.csv", "id": "id", "station": "site", "aggregate": {"using": "sum"}},
+        "tables": {"counts": "c.csv"},
+        "analyses": {"a": {"kind": "continuous", "response": {"column": "worms"}, "predictors": ["mud"]}},
+    }
+    found = assemble(
+        tmp_path, settings, s_csv=table_of(mud=2), c_csv=pd.DataFrame({"id": range(12), "worms": range(12)})
+    )
+    data = found.datasets["a"]["all/samples"]
+    assert list(data["response"]["value"]) == [1, 5, 9, 13, 17, 21] and set(data["variables"]["mud"]) == {2}
+
+
+def test_a_constant_layer_leaves_the_samples_their_month(tmp_path):
+    write_raster(tmp_path / "g.tif", np.ones((13, 13)), 0, 13)
+    settings = {
+        "samples": {"path": "s.csv", "date": "when", "x": "id", "y": "site"},
+        "grid": {"g": "g.tif", "month": 6},
+    }
+    assert set(assemble(tmp_path, settings, s_csv=table_of(site=np.arange(12) + 0.5)).survey.variable("month")) == {3}

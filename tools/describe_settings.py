@@ -31,7 +31,8 @@ def describe(model, path, fields):
         parts = list(parts_of(field.annotation))
         inner = next((part for part in parts if inspect.isclass(part) and issubclass(part, Section)), None)
         choices = [f"`{value}`" for part in parts if get_origin(part) is Literal for value in get_args(part)]
-        meaning = [field.description or "", f"Values: {', '.join(choices)}." if choices else ""]
+        told = all(choice in (field.description or "") for choice in choices)
+        meaning = [field.description or "", "" if told else f"Values: {', '.join(choices)}."]
         if inner:
             place = f"{path}.{key}".lstrip(".") + ".NAME" * (get_origin(field.annotation) is dict)
             meaning.append(f"See [`{place}`](#{place.replace('.', '').lower()}).")

@@ -57,7 +57,9 @@ def predict(
     output: Annotated[Path, typer.Option("--output", "-o", help="A new CSV file, or for layers a new folder.")],
     table: Annotated[Path | None, typer.Option(help="A table of predictors.")] = None,
     layer: Annotated[list[str] | None, typer.Option(metavar="NAME=FILE", help="A grid layer. Repeat for each.")] = None,
-    crs: Annotated[str | None, typer.Option(help="Of layers that state none.")] = None,
+    crs: Annotated[
+        str | None, typer.Option(help="The coordinate system of all the layers, in place of their own.")
+    ] = None,
     sea: Annotated[
         str | None, typer.Option(metavar="positive|negative", help="The sign of depths, where no station shows it.")
     ] = None,

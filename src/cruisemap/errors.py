@@ -8,6 +8,10 @@ class CruisemapError(ValueError):
     """A fault that the user can mend. The message gives the place and the remedy."""
 
 
+class UnfittableError(CruisemapError):
+    """A response that cannot be learned. In a batch this skips one response and stops nothing."""
+
+
 def listing(items: Iterable[object], most: int = 6) -> str:
     """Quote the first few items and count the rest."""
     names = [repr(str(item)[:60]) for item in items]

@@ -4,7 +4,7 @@ import ast
 import operator
 import re
 from collections.abc import Callable
-from functools import reduce
+from functools import cache, reduce
 from typing import Any
 
 from cruisemap.errors import CruisemapError, suggestion
@@ -48,6 +48,8 @@ class Expression:
         functions = {node.func for node in nodes if isinstance(node, ast.Call)}
         names = (node.id for node in nodes if isinstance(node, ast.Name) and node not in functions)
         self.names = list(dict.fromkeys(self._aliases.get(name, name) for name in names))
+        tested = (ast.unparse(n.args[0]) for n in nodes if isinstance(n, ast.Call) and ast.unparse(n.func) == "missing")
+        self._may_lack = {self._aliases.get(name, name) for name in tested}
 
     def _error(self, problem: str) -> CruisemapError:
         return CruisemapError(f"The expression {self.text[:80]!r} {problem}.")
@@ -61,6 +63,17 @@ class Expression:
                 raise CruisemapError(f"{self.text!r} calls an unknown function. {suggestion(name, ARITY)}")
             if len(node.args) != ARITY[name]:
                 raise self._error(f"must give {name} {ARITY[name]} value(s)")
+
+    def derive(self, column: Callable[[str], Any]) -> Any:
+        """A new variable. Unlike a filter, a comparison with what was not measured is itself unknown."""
+        import numpy as np
+
+        column = cache(column)
+        result = self.evaluate(column)
+        for name in set(self.names) - self._may_lack if result.dtype.kind in "bf" else ():
+            values = np.asarray(column(name))
+            result = np.where(values != values, np.nan, result)
+        return result * 1.0 if result.dtype == bool else result
 
     def evaluate(self, column: Callable[[str], Any]) -> Any:
         """`column` gives the array for a name. A result that is not finite is missing."""

@@ -7,11 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from cruisemap.assembly.datasets import Cutter, UnfittableError
+from cruisemap.assembly.datasets import Cutter
 from cruisemap.assembly.gridded import GridFacts, attach_grid, check_overlap
 from cruisemap.assembly.predictors import odd_values
 from cruisemap.assembly.responses import batch_members
-from cruisemap.errors import CruisemapError, listing, suggestion
+from cruisemap.errors import CruisemapError, UnfittableError, listing, suggestion
 from cruisemap.grid.sampling import AlignedGrid
 from cruisemap.study.config import Config
 from cruisemap.study.dataset import Dataset
@@ -134,6 +134,6 @@ def assemble(config: Config, sheets: dict[str, list[Sheet]], grid: AlignedGrid |
     if len(odd := odd_values(assembly.variables)):
         findings.warn(
             "values",
-            f"{len(odd)} lie far outside the rest, in {listing(odd['variable'].unique())}. See survey/odd_values.csv",
+            f"{len(odd)} lie far outside the rest, in {listing(odd['variable'].unique())}. See odd_values.csv",
         )
     return assembly

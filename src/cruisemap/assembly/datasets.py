@@ -7,9 +7,10 @@ import pandas as pd
 
 from cruisemap.assembly import predictors, responses
 from cruisemap.assembly.gridded import GridFacts
-from cruisemap.errors import CruisemapError, listing
-from cruisemap.learners.catalogue import refuse_too_many_rows
-from cruisemap.study.analyses import Analysis
+from cruisemap.errors import CruisemapError, UnfittableError, listing
+from cruisemap.learners.catalogue import refuse_unsuited
+from cruisemap.learners.setup import Setup
+from cruisemap.study.analyses import FEW_PLACES, Analysis
 from cruisemap.study.dataset import Dataset
 from cruisemap.survey.findings import Findings
 from cruisemap.survey.selection import listed
@@ -17,10 +18,6 @@ from cruisemap.survey.stations import assign_stations
 from cruisemap.survey.survey import Survey
 
 FEWEST_STATIONS = 6
-
-
-class UnfittableError(CruisemapError):
-    """Too little to learn from. In a batch this skips one response and stops nothing."""
 
 
 @dataclass
@@ -74,8 +71,8 @@ class Cutter:
             needed = [*needed, *predictors.map_predictors(survey, config.analyses[upstream])]
         predictors.check_scenarios(survey, settings, needed)
         bathymetry = [name for name in needed if self.grid and name in self.grid.orientation]
-        cells = {name: survey.variable(name) for name in needed}
-        cells |= {name: survey.layers[name].fillna(cells[name]) for name in bathymetry}
+        # The map is scored on what it will be given, which is often coarser than what the stations measured.
+        cells = {name: survey.variable(name, as_mapped=True) for name in needed}
         parts = {"design": survey.design, "variables": variables, "cells": pd.DataFrame(cells, variables.index)}
         notes = {"crs": config.samples.crs, "map_predictors": on_grid, "bathymetry": bathymetry}
         return Dataset(parts | {"response": values.to_frame("value"), "ids": survey.ids}, notes)
@@ -121,17 +118,21 @@ class Cutter:
         where = " in the baseline" * (scope == "baseline")
         series = "date" in design and not self.grid and design["date"].nunique() >= 2 * FEWEST_STATIONS
         stations = design["station"].nunique()
-        if stations < FEWEST_STATIONS and not (series and (stations < 5 or self.settings.validation.scheme == "time")):
+        if stations < FEWEST_STATIONS and not (
+            series and (stations < FEW_PLACES or self.settings.validation.scheme == "time")
+        ):
             raise UnfittableError(
                 f"{stations} stations have a response{where}, and honest scores need {FEWEST_STATIONS}. Add stations, "
                 "or for a time series set `samples.date` and `validation: {scheme: time}`."
             )
         if self.settings.response and values.nunique() < 2:
             raise UnfittableError(f"the response is always {values.iloc[0]}{where}, so there is nothing to learn.")
-        refuse_too_many_rows(self.settings.learners, len(values))
+        names = (*data["variables"], *self.survey.config.upstream(self.name))
+        options = self.settings.model_dump(include={"production"})
+        refuse_unsuited(self.settings.learners, Setup(names, len(values), options=options))
         if scope == "all" and not self.settings.is_batch:
             on_grid = data.notes["map_predictors"] if self.grid else []
-            others = [*(name for name in data["variables"] if name not in on_grid)]
+            others = [name for name in data["variables"] if name not in on_grid]
             routes = {
                 "from the grid": on_grid,
                 "through the base model" if self.grid else "at the stations": others,

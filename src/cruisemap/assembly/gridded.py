@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import ConvexHull
 
+from cruisemap.arrays import evenly
 from cruisemap.errors import CruisemapError, counted, listing
 from cruisemap.geodesy import LocalFrame, earth_centred, nearest_distance
 from cruisemap.grid.sampling import AlignedGrid, depth_convention, is_bathymetry, orient
@@ -32,7 +33,7 @@ class GridFacts:
             inside = (cells[:, :2] @ edges[:, :2].T + edges[:, 2]).max(axis=1) <= np.median(nearest_distance(stations))
             inside &= cells[:, 2] >= 2 * stations[:, 2].min() - 500  # not the far side of the Earth
         points = self.cells.loc[inside if inside.any() else ~inside, ["x", "y"]].to_numpy()
-        return points[np.unique(np.linspace(0, len(points) - 1, FOOTPRINT_POINTS).astype(int))].round(6).tolist()
+        return points[evenly(len(points), FOOTPRINT_POINTS)].round(6).tolist()
 
 
 def attach_grid(survey: Survey, grid: AlignedGrid, findings: Findings) -> tuple[Survey, GridFacts]:
@@ -40,12 +41,12 @@ def attach_grid(survey: Survey, grid: AlignedGrid, findings: Findings) -> tuple[
     layers = grid.at(x, y, config.samples.crs).set_axis(survey.design.index)
     facts = GridFacts({}, grid.coarse_cells(config.samples.crs))
     findings.note("grid", grid.describe())
-    for name, layer in config.grid.items():
+    for name, layer in sorted(config.grid.items()):  # as a job's recipe has them
         if layer.value is not None:
             layers[name] = layer.value
-        elif layer.categories:
+        if layer.categories:
             layers[name] = codes_as_text(layers[name])
-        elif is_bathymetry(name, layer) and layers[name].notna().any():
+        elif layer.path and is_bathymetry(name, layer) and layers[name].notna().any():
             factor, sea = facts.orientation[name] = depth_convention(name, layers[name], survey.measured(name))
             layers[name], at_sea = (
                 orient(layers[name].to_numpy(), factor, sea),
@@ -85,7 +86,11 @@ def check_overlap(survey: Survey, grid: AlignedGrid, facts: GridFacts, findings:
         )
     for name in files:
         measured = survey.measured(name)
-        if measured is not None and measured.dtype == survey.layers[name].dtype != "str":
+        if (
+            measured is not None
+            and not config.grid[name].snapshot
+            and measured.dtype == survey.layers[name].dtype != "str"
+        ):
             _compare(name, measured, survey.layers[name], design["station"], findings)
 
 

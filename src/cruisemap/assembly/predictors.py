@@ -73,6 +73,11 @@ def gather_predictors(
         elif entry not in config.analyses:
             asked.append(survey.canonical(entry))
 
+    parts = {part for variable in itself if variable in config.derive for part in survey.ingredients(variable)}
+    if dropped := sorted(parts.intersection(from_tables) - without - set(asked)):
+        findings.warn(name, f"the response is derived from {listing(dropped)}, so these are no predictors")
+        without |= set(dropped)
+
     variables = {}
     for predictor in dict.fromkeys([*asked, *(p for p in from_tables if p not in without | itself)]):
         with findings.gathering(f"analyses.{name}: "):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cruisemap.community.diversity import diversity
-from cruisemap.errors import CruisemapError, listing, suggestion
+from cruisemap.errors import CruisemapError, UnfittableError, listing, suggestion
 from cruisemap.study.analyses import Analysis, Response
 from cruisemap.study.limits import refuse_beyond
 from cruisemap.survey.findings import Findings
@@ -50,8 +50,10 @@ def _column(survey: Survey, table: str, name: str) -> pd.Series:
     found = [name] if name in frame else [column for column in frame if fold(column) == fold(name)]
     if len(found) == 1:
         return survey.column(table, found[0])
-    if table == "samples" or name in survey.config.derive:
+    if name in survey.config.derive:
         return survey.variable(name)
+    if table == "samples":  # a layer of the same name must not fill the gaps of a response
+        return survey.variable(name) if (measured := survey.measured(name)) is None else measured
     raise CruisemapError(f"the table {table!r} has no column {name!r}. {suggestion(name, frame.columns)}")
 
 
@@ -90,7 +92,7 @@ def as_kind(values: pd.Series, kind: str, response: Response) -> pd.Series:
         present = values > response.threshold
     else:
         if response.scale != "none" and (bad := values <= 0 if response.scale == "log" else values < 0).any():
-            raise CruisemapError(
+            raise UnfittableError(
                 f"{what} is {values[bad].iloc[0]:g} in the sample {bad.idxmax()!r}, which scale {response.scale} "
                 "cannot take. Use log1p or sqrt for zeros, and none for negative values."
             )

@@ -9,7 +9,7 @@ from cruisemap.assembly.assemble import Assembly, assemble
 from cruisemap.grid.align import align_layers
 from cruisemap.grid.sampling import AlignedGrid
 from cruisemap.study.files import write_table
-from cruisemap.study.layout import RESULTS
+from cruisemap.study.layout import CHECK
 from cruisemap.study.loading import Study
 from cruisemap.study.sources import table_sources
 from cruisemap.survey.findings import Findings
@@ -37,12 +37,16 @@ def assembled(study: Study) -> Iterator[Assembly]:
 
 
 def check_study(folder: Path) -> None:
-    with assembled(Study.load(folder)) as assembly:
+    from cruisemap.figures.style import check_colormap  # a dry run need not import Matplotlib
+
+    study = Study.load(folder)
+    check_colormap(study.config.figures.colormap)
+    with assembled(study) as assembly:
         tables = assembly.tables()
     for name, table in tables.items():
-        write_table(folder / RESULTS / "survey" / f"{name}.csv", table)
+        write_table(folder / CHECK / f"{name}.csv", table)
     findings = tables["findings"]
     for title, rows in (("Read", findings[~findings["attention"]]), ("Worth a look", findings[findings["attention"]])):
         if len(rows):
             print(title, *(f"  {row.subject}: {row.finding}" for row in rows.itertuples()), sep="\n")
-    print(f"No errors. These findings are also in {folder / RESULTS / 'survey'}/")
+    print(f"No errors. These findings are also in {folder / CHECK}/")

@@ -1,6 +1,5 @@
-"""Load a fitted analysis, and apply it to another table or grid."""
+"""Apply a fitted analysis to another table or grid."""
 
-import pickle
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,41 +7,18 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from cruisemap.commands.run import run_workflow
-from cruisemap.errors import CruisemapError, suggestion
+from cruisemap.commands.load import load
+from cruisemap.errors import CruisemapError
 from cruisemap.grid.align import align_layers
 from cruisemap.grid.sampling import AlignedGrid, depth_convention
 from cruisemap.mapping.fitted import FittedAnalysis
 from cruisemap.mapping.rasters import map_painter
 from cruisemap.study.files import write_table
 from cruisemap.study.inputs import Dialect, Layer
-from cruisemap.study.job import cache_version
-from cruisemap.study.layout import Step
 from cruisemap.study.loading import Study
 from cruisemap.study.sources import Roles, Source
 from cruisemap.survey.points import read_points
 from cruisemap.survey.sheet import read_sheet
-
-
-def load(folder: Path | str, analysis: str) -> FittedAnalysis:
-    """A study's fitted analysis. It is first brought up to date, which also rebuilds one from another version.
-
-    A member of a batch is named as its folder is, such as "taxa/abra-alba-0a1b2c3d".
-    """
-    study, step = Study.load(folder), Step("write_scores", analysis)
-    entry = study.config.analyses.get(analysis.partition("/")[0])
-    if entry is None or entry.is_batch != ("/" in analysis):
-        names = [name + "/MEMBER" * found.is_batch for name, found in study.config.analyses.items()]
-        raise CruisemapError(f"The study has no analysis {analysis!r}. {suggestion(analysis, names)}")
-    for force in ([], ["--forceall"]):
-        if run_workflow(study.folder, [str(step.receipt), "--cores", "all", *force]):
-            raise CruisemapError(f"{analysis!r} could not be fitted. Mend the cause above.")
-        with (study.folder / step.cache).open("rb") as file:
-            if file.readline() == cache_version():
-                return pickle.load(file)
-    raise CruisemapError(
-        f"{step.cache} is from another version, and was not rebuilt. Delete results/ and run the study."
-    )
 
 
 def predict_table(folder: Path, analysis: str, path: Path, output: Path) -> None:
@@ -75,10 +51,9 @@ def predict_grid(folder: Path, analysis: str, given: list[str], crs: str | None,
     for name, _, path in (text.partition("=") for text in given):
         if not Path(path).is_file():
             raise CruisemapError(f"--layer {name}: there is no file {path!r}. Write --layer NAME=FILE.")
-        own = config.grid[name].model_dump(include={"categories", "missing", "x", "y"}) if name in config.grid else {}
-        layers[name] = Layer(path=path, crs=crs, **own)
+        layers[name] = _read_alike(config.grid.get(name), path, crs)
     fitted.require(fitted.map_predictors, pd.Index([*layers, "x", "y"]))
-    layers = {name: layers[name] for name in config.grid if name in layers}  # so that their order does not matter
+    layers = {name: layers[name] for name in (*config.grid, *config.derive) if name in layers}  # in one order
     with TemporaryDirectory() as scratch:
         grid, strip = AlignedGrid(Path(scratch, "grid.tif")), Path(scratch, "strip.tif")
         align_layers(Path(), layers, None, read_points(Path(), layers), grid.path)
@@ -89,6 +64,13 @@ def predict_grid(folder: Path, analysis: str, given: list[str], crs: str | None,
         painter = map_painter(fitted.map, replace(fitted.cells, orientation=orientation), {}, colours, config.simulated)
         painter.paint_strip(grid.path, strip)
         painter.write([strip], lambda name: output / f"{name}.tif")
+
+
+def _read_alike(own: Layer | None, path: str, crs: str | None) -> Layer:
+    """A file of the same format as the study's layer is read with that layer's settings."""
+    if own and Path(str(own.path)).suffix.lower() == Path(path).suffix.lower():
+        return own.model_copy(update={"path": path, "crs": crs or (own.crs if own.is_points else None)})
+    return Layer(path=path, crs=crs, **own.model_dump(include={"categories", "missing"}) if own else {})
 
 
 def _orientation(fitted: FittedAnalysis, grid: AlignedGrid, name: str, sea: str | None) -> tuple[int, int]:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import squareform
 
+from cruisemap.arrays import evenly
 from cruisemap.community import clustering, numbering
 from cruisemap.community.cluster_count import DISTINCT_BELOW, valleys, weigh_counts
 from cruisemap.community.distances import distances_among, fill_gaps
@@ -42,7 +43,7 @@ class Associations:
 
 def compared_samples(maps: MapEnsemble) -> tuple[np.ndarray, np.ndarray]:
     """A bounded, even choice of samples, and the distances among them."""
-    rows = np.unique(np.linspace(0, len(maps.X) - 1, MOST_COMPARED).astype(int))
+    rows = evenly(len(maps.X), MOST_COMPARED)
     return rows, distances_among(fill_gaps(maps.X)[rows], maps.som.layers_)
 
 

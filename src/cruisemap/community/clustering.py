@@ -5,6 +5,8 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.cluster import KMeans
 from sklearn.utils.extmath import randomized_svd
 
+from cruisemap.arrays import evenly
+
 DIMENSIONS = 25  # of the co-occurrence that k-means works on
 MOST_FITTED = 3000
 
@@ -52,7 +54,7 @@ def consensus(partitions: np.ndarray, count: int, seed: int) -> np.ndarray:
         members, min(max(DIMENSIONS, 2 * count), *members.shape), n_iter=4, random_state=seed
     )
     points = vectors * sizes
-    some = points[:: len(points) // MOST_FITTED + 1]
+    some = points[evenly(len(points), MOST_FITTED)]
     count = min(count, len(np.unique(some.round(6), axis=0)))
     return KMeans(count, n_init=50, random_state=seed).fit(some).predict(points)
 

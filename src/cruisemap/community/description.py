@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.manifold import smacof
 
+from cruisemap.arrays import evenly
 from cruisemap.community import quality
 from cruisemap.community.associations import Associations, compared_samples
 from cruisemap.community.cluster_count import principal_coordinates
@@ -61,8 +62,8 @@ def _unique(names: pd.Index) -> pd.Index:
 def ordinate(maps: MapEnsemble, labels: pd.Series) -> pd.DataFrame:
     """Non-metric multidimensional scaling in the map's own distance, from the principal coordinates."""
     rows, distances = compared_samples(maps)
-    some = slice(None, None, -(-len(rows) // MOST_ORDINATED))
-    rows, distances = rows[some], distances[some, some]
+    some = evenly(len(rows), MOST_ORDINATED)
+    rows, distances = rows[some], distances[np.ix_(some, some)]
     start = principal_coordinates(distances, 2)
     points, stress = smacof(
         distances, metric=False, init=start, n_init=1, max_iter=60, eps=1e-5, normalized_stress=True

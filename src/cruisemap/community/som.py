@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from cruisemap.arrays import evenly
 from cruisemap.community.distances import distances_among, distances_to, fill_gaps, is_sparse
 from cruisemap.community.lattice import Lattice, suggest_shape
 from cruisemap.community.som_kernels import (
@@ -142,7 +143,7 @@ class SelfOrganizingMap(TransformerMixin, BaseEstimator):
         scaled = np.array(weights, float)
         if len(widths) > 1:
             for layer, alone in enumerate(np.eye(len(widths))):
-                typical = distances_among(X[:: len(X) // 300 + 1], Layers(edges, codes, alone)).mean()
+                typical = distances_among(X[evenly(len(X), 300)], Layers(edges, codes, alone)).mean()
                 scaled[layer] /= typical or 1.0
         return Layers(edges, codes, scaled / scaled.sum())
 

@@ -9,7 +9,6 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from cruisemap.errors import CruisemapError, suggestion
 from cruisemap.figures import clusters, data, explanations, skill, som, style
 from cruisemap.figures.maps import Maps
 from cruisemap.figures.results import Results
@@ -107,10 +106,7 @@ SECTIONS = {
 
 def draw_all(results: Results, path_of: Callable[[str], Path]) -> None:
     look, maps = results.look, cache(lambda: Maps(results))
-    if look["colormap"] not in matplotlib.colormaps:
-        raise CruisemapError(
-            f"figures.colormap: there is no {look['colormap']!r}. {suggestion(look['colormap'], matplotlib.colormaps)}"
-        )
+    style.check_colormap(look["colormap"])
     placed = "x" in results["stations" if results.kind == "survey" else "samples"]
     for entry in (entry for section in SECTIONS.values() for entry in section):
         wanted = ("/" not in results.name or entry.name in IN_A_BATCH) and (

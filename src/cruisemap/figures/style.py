@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 from scipy.optimize import isotonic_regression
 
+from cruisemap.errors import CruisemapError, suggestion
 from cruisemap.figures.results import Results
 
 BLUE, ORANGE, RED, GREY = "#0072b2", "#e69f00", "#d55e00", "#8a8a8a"
@@ -26,6 +28,11 @@ STYLE: Any = {
     "pdf.fonttype": 42,
     "svg.hashsalt": "cruisemap",
 }
+
+
+def check_colormap(name: str) -> None:
+    if name not in colormaps:
+        raise CruisemapError(f"figures.colormap: there is no {name!r}. {suggestion(name, colormaps)}")
 
 
 def single(width: float = 5.0, height: float = 3.5) -> tuple[Figure, Axes]:
@@ -100,8 +107,9 @@ def named_arrows(axes: Axes, tips: np.ndarray, names: Any) -> None:
 def few_ticks(axes: Axes) -> None:
     """For small panels, where long numbers would run together."""
     low, high = axes.get_xlim()
-    axes.locator_params(axis="x", nbins=2 if max(abs(low), abs(high)) > 100 * (high - low) else 4)
-    axes.locator_params(axis="y", nbins=4)
+    axes.locator_params(nbins=4)
+    if max(abs(low), abs(high)) > 100 * (high - low):
+        axes.tick_params(axis="x", labelrotation=45)
 
 
 def label_points(axes: Axes, x: Any, y: Any, names: Any, size: float = 7) -> None:

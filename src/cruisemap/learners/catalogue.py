@@ -11,6 +11,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from cruisemap.errors import CruisemapError
 from cruisemap.learners import boosting, consensus, forest_search, knn, linear, network, product, svm, vgpm
+from cruisemap.learners.formula import input_columns
 from cruisemap.learners.setup import Setup
 
 LEARNERS: dict[str, ModuleType] = {
@@ -80,8 +81,10 @@ class Fitted:
         return aligned
 
 
-def refuse_too_many_rows(learners: list[str], n_rows: int) -> None:
+def refuse_unsuited(learners: list[str], setup: Setup) -> None:
+    n_rows = setup.n_rows
     for name in learners:
+        input_columns(setup, getattr(LEARNERS[name], "INPUTS", ()))
         if n_rows > (most := getattr(LEARNERS[name], "MAX_ROWS", n_rows)):
             raise CruisemapError(
                 f"learner {name} is limited to {most:,} samples, as its time grows with their square, and there "
@@ -90,7 +93,7 @@ def refuse_too_many_rows(learners: list[str], n_rows: int) -> None:
 
 
 def list_candidates(learners: list[str], setup: Setup) -> list[Candidate]:
-    refuse_too_many_rows(learners, setup.n_rows)
+    refuse_unsuited(learners, setup)
     return [
         Candidate(name, settings, getattr(LEARNERS[name], "eligible", lambda *_: True)(setup, settings))
         for name in learners

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.metrics.pairwise import nan_euclidean_distances
 
+from cruisemap.arrays import evenly
 from cruisemap.learners.forest import ForestClassifier, ForestRegressor
 
 METHODS = ("median", "knn", "bagged-trees")
@@ -33,7 +34,7 @@ class Imputer(TransformerMixin, BaseEstimator):
         if self.method not in METHODS:
             raise ValueError(f"method must be one of {METHODS}, not {self.method!r}")
         X = np.asarray(X, float)
-        self.donors_ = X[np.unique(np.linspace(0, len(X) - 1, MOST_DONORS).astype(int))]
+        self.donors_ = X[evenly(len(X), MOST_DONORS)]
         known = [column[~np.isnan(column)] for column in X.T]
         self.typical_ = np.array(
             [

@@ -6,6 +6,7 @@ from cruisemap.learners.formula import FormulaRegressor, input_columns
 from cruisemap.learners.setup import Setup
 
 OWN_UNITS = True
+INPUTS = ("temperature", "light", "chlorophyll")
 
 
 def product(temperature: np.ndarray, light: np.ndarray, chlorophyll: np.ndarray) -> np.ndarray:
@@ -17,6 +18,4 @@ def search(setup: Setup) -> list[dict[str, str]]:
 
 
 def build(setup: Setup) -> FormulaRegressor:
-    return FormulaRegressor(
-        product, input_columns(setup, ("temperature", "light", "chlorophyll")), "slope", setup.scale
-    )
+    return FormulaRegressor(product, input_columns(setup, INPUTS), "slope", setup.scale)

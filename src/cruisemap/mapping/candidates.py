@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from cruisemap.arrays import as_columns
 from cruisemap.learners import forest_search
 from cruisemap.learners.kriging import Kriging
 from cruisemap.learners.setup import Setup
@@ -36,7 +37,7 @@ class Lesson:
 
     @property
     def targets(self) -> np.ndarray:
-        return np.eye(self.setup.n_classes)[self.y] if self.setup.n_classes else self.y[:, None]
+        return as_columns(self.y, self.setup.n_classes)
 
     @property
     def layers(self) -> list[int]:

@@ -37,12 +37,12 @@ class CellRecipe:
 
         def value(name: str, changes: dict[str, str]) -> Any:
             if name in changes:
-                return Expression(changes[name]).evaluate(lambda part: value(part, {}))
+                return Expression(changes[name]).derive(lambda part: value(part, {}))
             if name in layers:
                 return layers[name]
             if name in self.constants:
                 return np.float64(self.constants[name])
             rule = self.derive[name]
-            return Expression(rule["text"]).evaluate(lambda part: value(rule["names"][part], changes))
+            return Expression(rule["text"]).derive(lambda part: value(rule["names"][part], changes))
 
         return pd.DataFrame({name: value(name, changes or {}) for name in names}, layers.index)

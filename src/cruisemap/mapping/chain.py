@@ -1,6 +1,6 @@
 """One fit of the whole chain: upstream maps, base model, map candidates and their blend."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -38,6 +38,16 @@ class Chain:
     weights: dict[str, float] = field(default_factory=dict)
     variances: dict[str, float] = field(default_factory=dict)  # for each candidate, and for "blend"
     by_station: pd.DataFrame = field(default_factory=pd.DataFrame)  # held-out predictions, for downstream chains
+
+    @classmethod
+    def unfitted(cls, question: Question, upstream: dict[str, "Chain"]) -> "Chain":
+        """It has no candidates yet, but can turn cells into sites."""
+        names = [*question.notes["map_predictors"], *upstream]
+        encoder = Encoder.of(question.variables, names)
+        encoder.levels.update({name: list(up.target.classes) for name, up in upstream.items() if up.target.classes})
+        frame = question.local_frame if {"x", "y"} <= set(names) else None
+        middle = question.design["x"].mean() if is_geographic(question.notes["crs"]) else None
+        return cls(question.target, encoder, frame, middle, upstream)
 
     @property
     def inputs(self) -> list[str]:
@@ -93,13 +103,11 @@ class Lineage:
     def question(self) -> Question:
         return self.base.question
 
-    def cells(self, as_mapped: bool = False) -> pd.DataFrame:
-        """The samples as the map model sees them. `as_mapped` gives them the grid's depth for their own."""
-        known = self.question.cells
-        measured = self.question.variables.reindex(
-            columns=known.columns.intersection(self.question.notes["bathymetry"])
-        )
-        return known if as_mapped else known.assign(**measured.fillna(known))
+    def lessons(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The map predictors to learn from: as the stations measured them, and the same with the grid's depth."""
+        mapped = self.question.cells
+        measured = mapped.assign(**self.question.variables.filter(mapped.columns))
+        return measured, measured.assign(**mapped[self.question.notes["bathymetry"]])
 
 
 def blend_weights(held_out: list[np.ndarray], targets: np.ndarray, stations: int) -> np.ndarray:
@@ -113,36 +121,34 @@ def blend_weights(held_out: list[np.ndarray], targets: np.ndarray, stations: int
 
 def fit_chain(lineage: Lineage, without: np.ndarray) -> tuple[Chain, Model]:
     """Fit everything anew without the named stations, in this analysis and in all upstream of it."""
-    question, target, notes = lineage.question, lineage.question.target, lineage.question.notes
+    question, target = lineage.question, lineage.question.target
     upstream = {name: fit_chain(parent, without)[0] for name, parent in lineage.upstream.items()}
-    names = [*notes["map_predictors"], *upstream]
-    encoder = Encoder.of(question.variables, names)
-    encoder.levels.update(
-        {name: list(chain.target.classes) for name, chain in upstream.items() if chain.target.classes}
-    )
-    frame = question.local_frame if {"x", "y"} <= set(names) else None
-    middle = question.design["x"].mean() if is_geographic(notes["crs"]) else None
-    chain = Chain(target, encoder, frame, middle, upstream)
+    chain = Chain.unfitted(question, upstream)
+    encoder, names = chain.encoder, list(chain.encoder.names)
 
     kept = ~question.design["station"].isin(without).to_numpy()
     task = question.task().subset(kept)
     model = task.fit(lineage.base.choose_without(without))
     imitated = model.predict(task.X)
     stations = question.design["station"][kept]
-    sites = chain.sites(lineage.cells()[kept], stations)
+    measured, sites = (chain.sites(table[kept], stations) for table in lineage.lessons())
     known = np.isfinite(sites.X).all(axis=1)
     base = imitated.argmax(axis=1) if target.classes else imitated[:, 0]
     lesson = Lesson(sites.subset(known), task.y[known], base[known], task.stations[known], question.setup(encoder, 1))
+    # The paper learns from the stations' own depths. The others do better on the depths that they will be given.
+    meta = MetaModel(replace(lesson, sites=measured.subset(known)))
 
     settings, on_grid = question.settings, set(question.encoder.names) == set(names) and not upstream
     if lineage.mapper == "meta":
-        chain.candidates, chain.weights = {"meta": MetaModel(lesson)}, {"meta": 1.0}
+        chain.candidates, chain.weights = {"meta": meta}, {"meta": 1.0}
     elif on_grid and settings.learners != ["forest"]:
         held_out = lineage.base.held_out_as_fitted[kept][known]
         direct = BaseAsMap(model, held_out, [names.index(name) for name in question.encoder.names])
-        chain.candidates, chain.weights = ({"meta": MetaModel(lesson), "base": direct}, {"meta": 0.0, "base": 1.0})
+        chain.candidates, chain.weights = {"meta": meta, "base": direct}, {"meta": 0.0, "base": 1.0}
     else:
-        chain.candidates = {name: candidate(lesson) for name, (candidate, _) in CANDIDATES.items()}
+        chain.candidates = {
+            name: meta if name == "meta" else candidate(lesson) for name, (candidate, _) in CANDIDATES.items()
+        }
         weights = blend_weights(
             [c.held_out for c in chain.candidates.values()], lesson.targets, len(np.unique(lesson.stations))
         )

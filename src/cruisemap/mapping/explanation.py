@@ -5,6 +5,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from cruisemap.arrays import evenly
 from cruisemap.explain import depth, importance
 from cruisemap.explain.dependence import Dependence
 from cruisemap.learners import forest_search
@@ -24,7 +25,7 @@ def explain(base: BaseModel, threads: int = 1) -> dict[str, pd.DataFrame]:
     question = base.question
     task = question.task()
     task.X = base.model.imputer.transform(task.X)
-    rows = np.arange(len(task.y))[:: len(task.y) // MOST_ROWS + 1]
+    rows = evenly(len(task.y), MOST_ROWS)
     some, winner = task.subset(rows), base.search.candidates[base.search.best()]
     # The measures of trees need a forest, even when another learner won.
     forest = winner if winner.learner == "forest" else Candidate("forest", {})
@@ -78,7 +79,7 @@ def tree_tables(task: Task, forest: Candidate, classes: list[str], threads: int)
 def held_out_tables(base: BaseModel, winner: Candidate, single: np.ndarray, threads: int) -> dict[str, pd.DataFrame]:
     """Shuffle predictors and their correlated groups, and vary each by up to ±50%, at stations left out of the fit."""
     task = base.question.task().subset(~base.test)
-    thinned = np.arange(len(task.y))[:: len(task.y) // MOST_ROWS + 1]
+    thinned = evenly(len(task.y), MOST_ROWS)
     task, folds, names = task.subset(thinned), base.folds.numbers[0][thinned], np.array(task.setup.names)
     groups = importance.correlated_groups(base.model.imputer.transform(task.X), task.setup.categorical)
     groups = [group for group in groups if len(group) > 1] + [np.array([j]) for j in single]
@@ -158,7 +159,7 @@ def dependence_tables(
 def curve_tables(base: BaseModel, some: Task) -> dict[str, pd.DataFrame]:
     """Training against held-out loss for every setting searched, and a forest's out-of-bag loss as it grows."""
     search, training = base.search, base.question.task().subset(~base.test)
-    training = training.subset(np.arange(len(training.y))[:: len(training.y) // (5 * MOST_ROWS) + 1])
+    training = training.subset(evenly(len(training.y), 5 * MOST_ROWS))
     seen = (
         ((predict_candidates(training, search.candidates, training.X) - training.targets) ** 2).sum(axis=2).mean(axis=1)
     )

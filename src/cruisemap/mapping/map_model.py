@@ -58,7 +58,7 @@ class MapModel:
 def fit_map(lineage: Lineage, threads: int = 1, progress: Progress | None = None) -> MapModel:
     base, question = lineage.base, lineage.question
     chain, _ = fit_chain(lineage, np.array([], str))
-    cells = lineage.cells(as_mapped=True)
+    cells = question.cells
     sites = chain.sites(cells, question.design["station"])
     scored = np.isfinite(sites.X).all(axis=1)
     mapped, cells, X = question.subset(scored), cells[scored], sites.X[scored]
@@ -83,7 +83,7 @@ def fit_map(lineage: Lineage, threads: int = 1, progress: Progress | None = None
         stages = {
             "observed": question.y,
             "base_model": target.decide(base.held_out),
-            "map_model": target.decide(held_out["blend"]),
+            "map_model": target.decide(uncertainty.checked["probability"]),
         }
         counts = pd.DataFrame(
             {"class": target.classes} | {k: np.bincount(v, minlength=len(target.classes)) for k, v in stages.items()}

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
 
+from cruisemap.arrays import evenly
 from cruisemap.geodesy import LONLAT, earth_centred, nearest_distance, reproject, wrap_near
 from cruisemap.mapping.map_model import MapModel
 
@@ -18,7 +19,7 @@ def suggest_stations(model: MapModel, cells: pd.DataFrame, crs: str, count: int)
     Nearness adds the dissimilarity index to the true distance, each as a share of its mean, so the
     stations spread out both on the map and among the predictors. `cells` is a regular sample, with x and y.
     """
-    cells = cells.iloc[np.unique(np.linspace(0, len(cells) - 1, MOST_CELLS).astype(int))]
+    cells = cells.iloc[evenly(len(cells), MOST_CELLS)]
     known, layers = model.layers(cells)
     if not known.any():
         return pd.DataFrame(columns=["rank", "longitude", "latitude"])

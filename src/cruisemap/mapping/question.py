@@ -102,7 +102,7 @@ class Question:
     seed: int
     design: pd.DataFrame
     variables: pd.DataFrame  # with the observed values of upstream analyses
-    cells: pd.DataFrame  # the grid's own depth at each sample, which is what the map will see
+    cells: pd.DataFrame  # the map predictors as the grid has them at each sample
     response: pd.Series
     notes: dict[str, Any]
 
@@ -121,8 +121,7 @@ class Question:
         variables = data["variables"].assign(
             **{name: values.reindex(data["variables"].index) for name, values in upstream.items()}
         )
-        notes = data.notes | {"upstream": list(upstream)}
-        return cls(name, settings, seed, data["design"], variables, data["cells"], response.dropna(), notes)
+        return cls(name, settings, seed, data["design"], variables, data["cells"], response.dropna(), data.notes)
 
     def subset(self, rows: np.ndarray) -> "Question":
         part = replace(

@@ -140,7 +140,9 @@ def map_products(model: MapModel, colours: dict[str, str], tags: dict[str, str])
         }
         if target.kind == "presence":
             products["prediction"] = Product(["probability of presence"])
-            products["presence"] = Product(["presence"], by_number, {"threshold": f"{model.uncertainty.threshold:g}"})
+            products["presence"] = Product(
+                ["presence"], by_number, {"threshold": f"{model.uncertainty.classes.threshold:g}"}
+            )
             products["disagreement"] = Product(["standard deviation among the models"])
     else:
         bands = {

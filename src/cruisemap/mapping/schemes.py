@@ -4,13 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from cruisemap.errors import CruisemapError
 from cruisemap.mapping.question import Question
+from cruisemap.study.analyses import FEW_PLACES
 from cruisemap.validation import folds as dealing
 from cruisemap.validation.folds import Folds
 from cruisemap.validation.knndm import knndm_folds, mismatch
 
-FEW_PLACES = 5
 MOST_FORECASTS = 10
 
 
@@ -22,8 +21,6 @@ def scheme_of(question: Question) -> str:
         # With no station column and no position, every sample is its own station.
         unplaced = "x" not in design and design["station"].is_unique
         return "time" if "date" in design and (unplaced or design["station"].nunique() < FEW_PLACES) else "station"
-    if (scheme == "block" and "x" not in design) or (scheme == "knndm" and not question.notes["footprint"]):
-        raise CruisemapError(f"scheme {scheme} needs {'positions' if scheme == 'block' else 'a grid'}. Use `station`.")
     return scheme
 
 

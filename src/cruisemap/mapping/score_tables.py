@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from cruisemap.arrays import as_columns
 from cruisemap.learners.kriging import group_means
 from cruisemap.mapping.base import BaseModel
 from cruisemap.mapping.map_model import MapModel
@@ -62,7 +63,7 @@ def sample_columns(
 
 def _losses(question: Question, predicted: np.ndarray) -> np.ndarray:
     """The mean squared error, or Brier score, at each station."""
-    truth = np.eye(len(question.target.classes))[question.y] if question.target.classes else question.y[:, None]
+    truth = as_columns(question.y, len(question.target.classes))
     squares = ((predicted - truth) ** 2).sum(axis=1, keepdims=True) / (1 + (question.target.kind == "presence"))
     return group_means(squares, question.stations)[:, 0]
 

@@ -4,15 +4,16 @@ from typing import Any
 
 import numpy as np
 
+from cruisemap.arrays import as_columns
 from cruisemap.learners.kriging import group_means
 from cruisemap.mapping.base import BaseModel
 from cruisemap.mapping.map_model import MapModel
 from cruisemap.mapping.question import Question, Target
-from cruisemap.mapping.uncertainty import Uncertainty
+from cruisemap.mapping.uncertainty import ClassCalibration, Uncertainty
 from cruisemap.validation import metrics
 from cruisemap.validation.autocorrelation import residual_autocorrelation
 from cruisemap.validation.folds import Folds
-from cruisemap.validation.intervals import interval_score, sharpen
+from cruisemap.validation.intervals import interval_score
 
 FORMAT = 1
 
@@ -56,7 +57,7 @@ def full_scores(question: Question, predicted: np.ndarray, present: np.ndarray |
 def _context(question: Question, predicted: np.ndarray, folds: Folds) -> dict[str, Any]:
     """What a score is to be read against."""
     target, y, fold = question.target, question.y, folds.numbers[0]
-    truth = np.eye(len(target.classes))[y] if target.classes else y[:, None]
+    truth = as_columns(y, len(target.classes))
     others = np.array([truth[fold != number].mean(axis=0) for number in range(fold.max() + 1)])[fold]
     context = {
         "scheme": folds.scheme,
@@ -97,8 +98,9 @@ def map_metrics(base: BaseModel, model: MapModel) -> dict[str, Any]:
     target, y, blend, tested = question.target, question.y, model.held_out["blend"], model.test
     present = None
     if target.classes:
-        blend, tested = checked["probability"], sharpen(tested, model.uncertainty.power)
-        present = tested[:, 1] > model.uncertainty.threshold if target.kind == "presence" else None
+        seen = ~base.test[model.scored]
+        tested, present = ClassCalibration(target, blend[seen], y[seen], question.stations[seen])(tested)
+        blend = checked["probability"]
     imitated = target.decide(model.held_out["imitated"]) if target.classes else model.held_out["imitated"][:, 0]
     found = {
         "cv": full_scores(question, blend, checked.get("presence")),
@@ -109,7 +111,7 @@ def map_metrics(base: BaseModel, model: MapModel) -> dict[str, Any]:
         "predictors": list(model.chain.encoder.names),
     }
     if target.kind == "presence":
-        found["threshold"] = model.uncertainty.threshold
+        found["threshold"] = model.uncertainty.classes.threshold
     if not target.classes:
         lower, upper = checked["lower"], checked["upper"]
         found["interval"] = {
@@ -118,6 +120,18 @@ def map_metrics(base: BaseModel, model: MapModel) -> dict[str, Any]:
             "interval_score": interval_score(y, lower, upper),
         }
     return found | _context(question, blend, model.folds)
+
+
+def paper_scores(question: Question, model: MapModel) -> dict[str, Any] | None:
+    """Of the meta-model alone, with classes calibrated as the blend's are."""
+    raw, folds = model.held_out["meta"], model.folds.numbers[0]
+    if not question.target.classes:
+        return full_scores(question, raw)
+    probability, present = np.empty_like(raw), np.empty(len(raw), bool)
+    for held in (folds == fold for fold in np.unique(folds)):
+        calibration = ClassCalibration(question.target, raw[~held], question.y[~held], question.stations[~held])
+        probability[held], present[held] = calibration(raw[held])
+    return full_scores(question, probability, present)
 
 
 def all_metrics(base: BaseModel, uncertainty: Uncertainty, model: MapModel | None) -> dict[str, Any]:
@@ -134,5 +148,5 @@ def all_metrics(base: BaseModel, uncertainty: Uncertainty, model: MapModel | Non
     }
     if model:
         found["map"] = map_metrics(base, model)
-        found["paper"] = {"cv": full_scores(question.subset(model.scored), model.held_out["meta"])}
+        found["paper"] = {"cv": paper_scores(question.subset(model.scored), model)}
     return found

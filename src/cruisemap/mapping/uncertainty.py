@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cruisemap.arrays import evenly
 from cruisemap.explain.importance import out_of_bag_importance
 from cruisemap.learners import forest_search
 from cruisemap.learners.setup import Setup
@@ -12,6 +13,22 @@ from cruisemap.validation.metrics import best_threshold
 
 MOST_RANKED = 3000  # samples that the predictors' weights are estimated from
 Layers = dict[str, np.ndarray]
+
+
+class ClassCalibration:
+    """Learns from held-out probabilities how to sharpen them, and for presence where to cut them."""
+
+    def __init__(self, target: Target, held_out: np.ndarray, y: np.ndarray, stations: np.ndarray) -> None:
+        self.power, self.threshold = intervals.fit_sharpness(held_out, y, len(np.unique(stations))), 0.5
+        if target.kind == "presence":
+            absent, present = target.weights
+            best = best_threshold(y, intervals.sharpen(held_out, self.power)[:, 1])
+            self.threshold = best if absent == present else absent / (absent + present)
+
+    def __call__(self, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The probabilities, and whether the last class is above the threshold."""
+        probability = intervals.sharpen(predicted, self.power)
+        return probability, probability[:, -1] > self.threshold
 
 
 class Uncertainty:
@@ -25,7 +42,7 @@ class Uncertainty:
         folds: np.ndarray, setup: Setup,
     ) -> None:  # fmt: skip
         self.target = target
-        some = slice(None, None, len(y) // MOST_RANKED + 1)
+        some = evenly(len(y), MOST_RANKED)
         fitted = target.scale.forward(y[some])
         ranker = forest_search.build(setup, trees=200).fit(X[some], fitted, stations[some])
         codes = np.unique(fitted, return_inverse=True)[1] if target.classes else fitted
@@ -52,15 +69,12 @@ class Uncertainty:
     def _calibrate(
         self, held_out: np.ndarray, y: np.ndarray, local: np.ndarray, dissimilarity: np.ndarray, stations: np.ndarray
     ) -> None:
-        count = len(np.unique(stations))
         if self.target.classes:
-            self.power = intervals.fit_sharpness(held_out, y, count)
-            if self.target.kind == "presence":
-                self.threshold = best_threshold(y, intervals.sharpen(held_out, self.power)[:, 1])
+            self.classes = ClassCalibration(self.target, held_out, y, stations)
         else:
             clues, residuals = self._clues(held_out, local, dissimilarity), y - held_out[:, 0]
             self.size = intervals.ErrorSize(clues, np.abs(residuals))
-            self.factors = intervals.interval_factors(residuals / self.size(clues), count)
+            self.factors = intervals.interval_factors(residuals / self.size(clues), len(np.unique(stations)))
 
     def _layers(self, predicted: np.ndarray, local: np.ndarray, dissimilarity: np.ndarray) -> Layers:
         layers = {"dissimilarity": dissimilarity, "applicability": dissimilarity <= self.applicability.threshold}
@@ -68,10 +82,11 @@ class Uncertainty:
             value, error = predicted[:, 0], self.size(self._clues(predicted, local, dissimilarity))
             lower, upper = (np.maximum(value + factor * error, self.target.scale.floor) for factor in self.factors)
             return {"prediction": value, "error": error, "lower": lower, "upper": upper} | layers
-        probability, decided = intervals.sharpen(predicted, self.power), self.target.decide(predicted)
+        probability, present = self.classes(predicted)
+        decided = self.target.decide(probability)
         error = 1 - probability[np.arange(len(decided)), decided]
         if self.target.kind == "presence":
-            layers["presence"] = probability[:, 1] > self.threshold
+            layers["presence"] = present
         value = probability[:, 1] if self.target.kind == "presence" else np.array(self.target.numbers)[decided]
         return {"prediction": value, "error": error, "probability": probability} | layers
 

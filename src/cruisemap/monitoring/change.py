@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 from scipy.stats import norm
 
-from cruisemap.geodesy import is_geographic, wrap_near
 from cruisemap.grid.writing import Product
 from cruisemap.learners.kriging import Kriging
-from cruisemap.mapping.candidates import Coordinates, Lesson, Sites
+from cruisemap.mapping.candidates import Coordinates, Lesson
 from cruisemap.mapping.cells import CellRecipe
-from cruisemap.mapping.question import Encoder, Question
+from cruisemap.mapping.chain import Chain
+from cruisemap.mapping.question import Question
 from cruisemap.mapping.rasters import NO_AND_YES, Painted, Painter
 
 FEWEST_STATIONS = 8
@@ -22,16 +22,15 @@ class Change:
     """
 
     def __init__(self, question: Question, baseline: list[str]) -> None:
-        self.question, self.target = question, question.target
-        self.encoder = Encoder.of(question.variables, question.notes["map_predictors"])
-        sites, design = self.sites(question.variables), question.design
+        self.target, self.chain = question.target, Chain.unfitted(question, {})
+        sites, design = self.chain.sites(question.variables), question.design
         known = np.isfinite(sites.X).all(axis=1)
         lesson = Lesson(
             sites.subset(known),
             question.y[known],
             question.y[known],
             question.stations[known],
-            question.setup(self.encoder, 1),
+            question.setup(self.chain.encoder, 1),
         )
         self.coordinates = Coordinates(lesson)
         points, values = (self.coordinates(lesson.sites), lesson.targets[:, int(self.target.kind == "presence") :])
@@ -59,16 +58,9 @@ class Change:
             ]
         )
 
-    def sites(self, cells: pd.DataFrame) -> Sites:
-        question = self.question
-        if "x" in cells and is_geographic(question.notes["crs"]):
-            cells = cells.assign(x=wrap_near(cells["x"].to_numpy(), question.design["x"].mean()))
-        frame = question.local_frame if {"x", "y"} <= set(self.encoder.names) else None
-        return Sites(self.encoder(cells), frame(cells["x"].to_numpy(), cells["y"].to_numpy()) if frame else None)
-
     def painter(self, cells: CellRecipe) -> Painter:
         def paint(sea: pd.DataFrame) -> Painted:
-            sites = self.sites(cells.variables(sea, list(self.encoder.names)))
+            sites = self.chain.sites(cells.variables(sea, self.chain.inputs))
             if not (known := np.isfinite(sites.X).all(axis=1)).any():
                 return {}
             points = self.coordinates(sites.subset(known))

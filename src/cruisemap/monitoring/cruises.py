@@ -4,6 +4,7 @@ import pandas as pd
 
 from cruisemap.community.associations import Associations
 from cruisemap.mapping.base import BaseModel
+from cruisemap.mapping.question import Question
 from cruisemap.mapping.score_tables import beside_ids, shown_response
 from cruisemap.monitoring.judging import Judge
 from cruisemap.monitoring.novelty import Communities, Novelty, new_taxa
@@ -45,9 +46,11 @@ def judge_associations(
     }
 
 
-def with_baseline_stations(later: Dataset, everything: Dataset, baseline: pd.DataFrame) -> Dataset:
+def with_baseline_stations(later: Dataset, everything: Dataset, baseline: Question) -> Dataset:
     """Give later samples the baseline's names for their stations, where positions were grouped anew."""
-    names = baseline["station"].groupby(everything["design"]["station"]).first()
+    if baseline.settings.validation.scheme == "time":  # its stations are blocks of time, which nobody revisits
+        return later
+    names = baseline.design["station"].groupby(everything["design"]["station"]).first()
     stations = later["design"]["station"]
     renamed = stations.map(names).fillna(stations).astype(str)
     return Dataset(later.parts | {"design": later["design"].assign(station=renamed)}, later.notes)

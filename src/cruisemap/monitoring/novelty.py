@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from cruisemap.arrays import evenly
 from cruisemap.community.associations import Associations
 from cruisemap.community.distances import distances_to, fill_gaps
 from cruisemap.monitoring.expectation import Regime, pooled_spread, station_history, typical_variance
@@ -77,7 +78,7 @@ class Novelty:
 
     def _nearest(self, X: np.ndarray, design: pd.DataFrame, apart: str) -> np.ndarray:
         """Among the baseline samples of other cruises, or of other stations."""
-        some = slice(None, None, len(self.filled) // MOST_REFERENCES + 1)
+        some = evenly(len(self.filled), MOST_REFERENCES)
         theirs, ours, nearest = (self.baseline.design[apart].to_numpy(str)[some], design[apart].to_numpy(str), [])
         for at in range(0, len(X), CHUNK):
             distances = distances_to(X[at : at + CHUNK], self.filled[some], self.found.som.layers_)

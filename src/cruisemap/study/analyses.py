@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from cruisemap.study.section import FolderName, Formula, Names, OneOrMore, Section
 
+FEW_PLACES = 5  # a dated survey with fewer stations is a time series
 Count = Annotated[int, Field(ge=1, le=10_000)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Rate = Annotated[float, Field(gt=0, le=0.99)]
@@ -93,7 +94,7 @@ class Consensus(Section):
     """The consensus of a GLM, a forest, boosting and an SVM."""
 
     rule: Rule = "wa-pe"
-    """The rule that is mapped. All six are scored."""
+    """The rule of the base model, and of the map if all predictors are on the grid. All six are scored."""
 
 
 class Production(Section):
@@ -117,7 +118,7 @@ class Validation(Section):
     folds: Annotated[int, Field(ge=2, le=100)] = 5
     """Folds of cross-validation."""
     repeats: Annotated[int, Field(ge=1, le=100)] | None = None
-    """By default 3, or 1 above 500 stations, where repeats add little."""
+    """By default 3, or 1 above 500 stations, where repeats add little. kNNDM on clustered stations has one."""
     test: Annotated[float, Field(ge=0, le=0.5)] = 0.2
     """The share of stations in the test set (step 17)."""
     block_km: Annotated[float, Field(gt=0)] | None = None
@@ -195,7 +196,7 @@ class Analysis(Section):
     without: Names = []
     """Columns of those tables to leave out."""
     map_predictors: Names | None = None
-    """By default x, y and every grid layer."""
+    """By default x, y and every layer from a file, but for those that a scenario puts in another's place."""
     mapper: Literal["auto", "meta"] = "auto"
     """`meta` is the paper's meta-model, and `auto` blends it with better ones."""
     learner: Annotated[list[Learner], OneOrMore, Field(min_length=1)] | None = None
@@ -203,7 +204,7 @@ class Analysis(Section):
     imputer: Literal["median", "knn", "bagged-trees"] = "knn"
     """Fills gaps in predictors, inside each fold (step 16)."""
     class_weights: Literal["balanced"] | dict[str, Annotated[float, Field(gt=0)]] | None = None
-    """Multiply each class's probability by a weight before the class is chosen."""
+    """A weight for each class, or `balanced`. Probabilities are multiplied by it before the class is chosen."""
     forest: Forest = Forest()
     network: Network = Network()
     consensus: Consensus = Consensus()
@@ -220,7 +221,7 @@ class Analysis(Section):
     """Bray-Curtis cannot compare samples with no animals: leave them unlabelled, or add a taxon of 1 to all."""
     som: Som = Som()
     clusters: Literal["auto"] | Annotated[int, Field(ge=2, le=30)] = "auto"
-    """The number of associations (step 12)."""
+    """The number of associations (step 12), from 2 to 30, or `auto`."""
     linkage: Literal["ward.D2", "ward.D", "single", "complete", "average", "mcquitty", "median", "centroid"] = "ward.D2"
     """For clustering the codebook (step 10)."""
     cluster_on: Literal["codebook", "samples"] = "codebook"
@@ -252,6 +253,8 @@ class Analysis(Section):
                 raise ValueError(f"`{key}` is for kind association.{hint}")
         if self.response and self.response.scale != "none" and self.kind != "continuous":
             raise ValueError("`response.scale` is for kind continuous")
+        if self.response and self.response.present is not None and self.kind != "presence":
+            raise ValueError("`response.present` is for kind presence")
         for learner, kind in (("consensus", "presence"), ("vgpm", "continuous"), ("product", "continuous")):
             if learner in self.learners and self.kind != kind:
                 raise ValueError(f"learner {learner} is for kind {kind}")

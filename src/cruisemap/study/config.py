@@ -41,14 +41,14 @@ class Figures(Section):
 
 
 class Config(Section):
-    """The top level."""
+    """The study as a whole."""
 
     title: str = "Study"
     """Shown in the report."""
     simulated: bool = False
     """Mark every figure and the report as made from simulated data."""
     seed: Annotated[int, Field(ge=0)] = 1
-    """All random draws follow from it and the analysis's name."""
+    """The draws of every fit and split follow from it and the analysis's name."""
     samples: Samples
     tables: dict[str, Table] = {}
     grid: dict[str, Layer] = {}
@@ -83,6 +83,10 @@ class Config(Section):
                 raise ValueError(f"analyses.{name}: scenarios need a grid")
             if analysis.validation.scheme == "time" and (self.grid or not self.samples.date):
                 raise ValueError(f"analyses.{name}: scheme time needs `samples.date`, and cannot score a map")
+            if (needs := {"knndm": "grid", "block": "samples.x"}.get(analysis.validation.scheme)) and not (
+                self.grid if needs == "grid" else self.samples.x
+            ):
+                raise ValueError(f"analyses.{name}: its scheme needs `{needs}`. Use scheme `station`.")
             for upstream in self.upstream(name):
                 if self.analyses[upstream].is_batch:
                     raise ValueError(f"analyses.{name}: the batch {upstream!r} cannot be a predictor")

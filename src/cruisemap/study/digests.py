@@ -17,7 +17,7 @@ LIBRARIES = {
     "rasterio": "rasterio", "pyproj": "pyproj", "matplotlib": "matplotlib", "pyarrow": "pyarrow",
 }  # fmt: skip
 # These say which jobs run, and never what a job computes.
-PLANNING = ("cruisemap.study.steps", "cruisemap.study.plan", "cruisemap.study.job")
+PLANNING = ("cruisemap.study.steps", "cruisemap.study.plan")
 
 
 def to_json(value: Any) -> str:

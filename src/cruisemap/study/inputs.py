@@ -7,7 +7,8 @@ from pydantic import Field, model_validator
 
 from cruisemap.study.section import Formula, Names, Section
 
-TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".tab", ".xyz", ".parquet", ".xlsx", ".xls", ".ods")
+WORKBOOK_ENDINGS = (".xlsx", ".xlsm", ".xls", ".ods")
+TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".tab", ".xyz", ".parquet", *WORKBOOK_ENDINGS)
 
 
 class Dialect(Section):
@@ -162,6 +163,8 @@ class Layer(Dialect):
     """Needed when the file states none."""
     units: Literal["km"] | None = None
     """Projected coordinates are in kilometres."""
+    snapshot: bool = False
+    """The layer shows one date or depth, and the samples others. The map is then scored on the samples' own values."""
     categories: bool = False
     """The values are codes. They are never averaged, and a code that no sample has is masked."""
     bathymetry: bool | None = None

@@ -9,10 +9,11 @@ WORKFLOW = PACKAGE / "workflow" if (PACKAGE / "workflow").is_dir() else PACKAGE.
 
 RESULTS = Path("results")
 WORK = RESULTS / ".work"
-DATA = WORK / "data"
-SHEETS = WORK / "sheets"
+DATA = WORK / ".data"  # no analysis can have such a name
+SHEETS = WORK / ".sheets"
 GRID = WORK / "grid.tif"
 MANIFEST = WORK / "manifest.json"
+CHECK = RESULTS / "check"
 FAILURES = Path(".snakemake/failures")
 
 

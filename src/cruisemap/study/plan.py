@@ -12,7 +12,7 @@ from typing import Any
 from cruisemap.errors import CruisemapError
 from cruisemap.study import receipts
 from cruisemap.study.digests import to_json
-from cruisemap.study.layout import DATA, FAILURES, MANIFEST, RESULTS, SHEETS, WORK, Step
+from cruisemap.study.layout import CHECK, DATA, FAILURES, MANIFEST, RESULTS, SHEETS, WORK, Step
 from cruisemap.study.loading import Study, read_settings
 from cruisemap.study.steps import Inputs, Steps
 from cruisemap.study.summary import summarise
@@ -113,7 +113,8 @@ class Plan:
         return (found["rows"], found["columns"]) if found else (0, 0)
 
     def start(self) -> None:
-        shutil.rmtree(FAILURES, ignore_errors=True)
+        for folder in (FAILURES, CHECK):  # the run tells these anew
+            shutil.rmtree(folder, ignore_errors=True)
 
     def finish(self, success: bool) -> None:
         """Remove the results of jobs that the study no longer has, and tell the scores."""

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, mod
 from cruisemap.errors import suggestion
 from cruisemap.expressions import Expression
 
-RESERVED = {"logs", "survey", "figures", "tables", "maps", "monitoring"}
+RESERVED = {"check", "logs", "survey", "figures", "tables", "maps", "monitoring"}
 
 
 class Section(BaseModel):

@@ -10,7 +10,18 @@ from cruisemap.study.loading import Study
 from cruisemap.study.sources import table_sources
 
 STRIP_ROWS = 256  # strips are whole tiles
-ASSEMBLY_KEYS = {"predictors", "without", "map_predictors", "scale", "exclude", "order_by", "scenarios", "learner"}
+SIDECARS = (".prj", ".dbf", ".shx", ".cpg", ".aux.xml", ".tfw", ".tifw", ".wld", ".msk")
+ASSEMBLY_KEYS = {
+    "production",
+    "predictors",
+    "without",
+    "map_predictors",
+    "scale",
+    "exclude",
+    "order_by",
+    "scenarios",
+    "learner",
+}
 SETTINGS = {
     "train_som": {"rare", "transform", "scale", "empty_samples", "som"},
     "cluster_som": {"clusters", "linkage", "cluster_on"},
@@ -36,14 +47,11 @@ class Inputs:
     study: Study
 
     def digest_of(self, name: str) -> str:
-        """A shapefile is several files."""
-        if name.lower().endswith(".shp"):
-            siblings = sorted((self.study.folder / name).parent.iterdir())
-            stem = (self.study.folder / name).stem
-            return digest(
-                [file_digest(path.parent, path.name) for path in siblings if path.stem == stem and path.is_file()]
-            )
-        return self.digests[name]
+        """With the files beside it that GDAL reads too, such as its coordinate system."""
+        path = self.study.folder / name
+        names = {base.lower() + ending for base in (path.stem, path.name) for ending in SIDECARS}
+        beside = sorted(other.name for other in path.parent.iterdir() if other.name.lower() in names)
+        return digest([self.digests[name], *(file_digest(path.parent, other) for other in beside)])
 
     @cached_property
     def digests(self) -> dict[str, str]:
@@ -179,11 +187,11 @@ class Steps:
         if settings.explain or (settings.explain is None and name == entry):
             jobs[Step("explain_model", name)] = Work([base])
         if config.monitoring:
-            rate = {"upstream": upstream, **config.monitoring.model_dump()}
+            watch = {"upstream": upstream, **config.monitoring.model_dump()}
             data = [(name, "all/everything"), *((n, "later/samples") for n in upstream if n not in clustered)]
             data += [(n, "later/species") for n in clustered] + [(name, "baseline/species")] * (name in clustered)
             needs = [Step("fit_base", name, "baseline"), *(Step("cluster_som", n, "baseline") for n in clustered)]
-            jobs[Step("judge_cruises", name)] = Work(needs, data, rate)
+            jobs[Step("judge_cruises", name)] = Work(needs, data, watch)
             if mapped and self.manifest["analyses"][name]["later"]:
                 jobs[Step("map_change", name)] = Work(
                     [base, *self._grid], extra=cells | {"baseline": config.monitoring.baseline}

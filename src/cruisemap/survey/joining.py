@@ -28,7 +28,7 @@ def join_tables(config: Config, sheets: dict[str, list[Sheet]], findings: Findin
     known = ids.copy()  # the columns that tables can be joined on; those that hold roles add to it
     _take_roles(known, samples, roles)
     tables, faults, units = {"samples": samples.frame}, _by_table("samples", samples), dict(samples.units)
-    by_id_first = sorted(config.tables, key=lambda name: not set(ids) <= set(sheets[name][0].frame))
+    by_id_first = sorted(config.tables, key=lambda name: (not set(ids) <= set(sheets[name][0].frame), name))
     for name in by_id_first:
         with findings.gathering():
             joined = _join_table(name, config, sheets, known, roles, findings)
@@ -119,10 +119,10 @@ def _join_table(
     absent = table.absent or ("zero" if is_species else None)
     stacked = _stack_files(name, files, on, reserved, table, absent, is_species, findings)
     if table.synonyms:
-        stacked.frame = stacking.merge_synonyms(stacked.frame, sheets[f"{name}/synonyms"][0])
+        stacked = stacking.merge_synonyms(stacked, sheets[f"{name}/synonyms"][0])
     stacked.frame = stacking.choose_columns(stacked.frame, table, f"tables.{name}")
 
-    keys = known[on].apply(lambda part: part.str.replace(SEPARATOR, "\\" + SEPARATOR))
+    keys = known[on].apply(stacking.escaped)
     keys = keys[on[0]].str.cat(keys[on[1:]], sep=SEPARATOR) if len(on) > 1 else keys[on[0]]
     _refuse_strangers(name, stacked, keys, table, findings)
     listed = pd.Series(stacked.frame.index.get_indexer(keys) >= 0, keys.index)
@@ -131,10 +131,12 @@ def _join_table(
         labels = stacking.stack([stacking.per_key(s, on, [c for c in wanted if c in s.frame], None) for s in files])
         labels.frame = labels.frame.reindex(keys).set_axis(known.index)
         _take_roles(known, labels, roles)
+        findings.note(name, f"gives the samples their {listing(wanted)}")
     if table.names and not listed.all():
         cruises = known.get(config.samples.cruise, pd.Series("", known.index))
         listed |= _fill_unlisted(name, stacked.frame, listed, cruises, table)
-    _describe(name, stacked.frame, listed, on, is_species, findings)
+    if len(stacked.frame.columns):
+        _describe(name, stacked.frame, listed, on, is_species, findings)
     return stacked
 
 

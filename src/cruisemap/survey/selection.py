@@ -46,7 +46,7 @@ def merge_replicates(survey: Survey, findings: Findings) -> Survey:
 
     def merge(frame: pd.DataFrame, table: str = "") -> pd.DataFrame:
         numbers, texts = frame.select_dtypes(exclude="str"), frame.select_dtypes("str")
-        chosen = {fold(r.column or "") for r in responses if r.table == table}
+        chosen = {fold(r.column or "") for r in responses if r.table in (table, "samples") and table}
         whole = table in config.species_tables or any(r.each and r.table == table for r in responses)
         counts = numbers[[name for name in numbers if whole or fold(name) in chosen]].groupby(keys)
         parts = [

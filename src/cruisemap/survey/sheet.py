@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from cruisemap.errors import CruisemapError, suggestion
 from cruisemap.study.files import read_frame, write_frame
-from cruisemap.study.inputs import Dialect
+from cruisemap.study.inputs import WORKBOOK_ENDINGS, Dialect
 from cruisemap.study.limits import refuse_beyond
 from cruisemap.study.sources import Roles, Source
 from cruisemap.survey import numbers, workbooks
@@ -58,7 +58,7 @@ def read_sheet(folder: Path, source: Source) -> Sheet:
     path, dialect, roles = folder / source.path, source.dialect, source.roles
     refuse_beyond("bytes of table", path.stat().st_size, source.path)
     wanted = {fold(name) for name in (*roles.names, *dialect.rename)}
-    if path.suffix.lower() in workbooks.ENDINGS:
+    if path.suffix.lower() in WORKBOOK_ENDINGS:
         cells = workbooks.read_workbook(path, source.path, wanted, dialect)
     elif path.suffix.lower() == ".parquet":
         cells = read_parquet(path, source.path)

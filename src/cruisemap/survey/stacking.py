@@ -33,6 +33,11 @@ def _as_text(frame: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
     return frame
 
 
+def escaped(part: pd.Series) -> pd.Series:
+    """One part of an id as text, such that the ids (a|b, c) and (a, b|c) stay apart."""
+    return part.astype(str).str.replace(SEPARATOR, "\\" + SEPARATOR)
+
+
 def row_keys(sheet: Sheet, columns: list[str]) -> tuple[np.ndarray, pd.Index, np.ndarray]:
     """Each row's key as a code, the distinct keys as text, and the position of each key's first row."""
     parts = [sheet.column(name) for name in columns]
@@ -42,8 +47,7 @@ def row_keys(sheet: Sheet, columns: list[str]) -> tuple[np.ndarray, pd.Index, np
             raise CruisemapError(f"{sheet.place}, row {part.isna().idxmax()}: {part.name!r} is blank. Fill it in.")
         combined = pd.factorize(combined * len(part.cat.categories) + part.cat.codes.to_numpy())[0]
     first = np.flatnonzero(np.diff(np.maximum.accumulate(combined), prepend=-1))
-    # Escaped, so that the ids (a|b, c) and (a, b|c) stay apart.
-    texts = [part.iloc[first].astype(str).str.replace(SEPARATOR, "\\" + SEPARATOR) for part in parts]
+    texts = [escaped(part.iloc[first]) for part in parts]
     keys = zip(*(text.tolist() for text in texts), strict=True)
     return combined, pd.Index(list(map(SEPARATOR.join, keys)), dtype=str), first
 
@@ -120,7 +124,7 @@ def prepare_rows(sheet: Sheet, table: Table, lookup: Sheet | None) -> Sheet:
     if table.lookup and lookup:
         key = table.lookup.key
         lent = per_key(lookup, [key], [name for name in lookup.frame if name not in frame], None)
-        keys = sheet.column(key).astype(str).str.replace(SEPARATOR, "\\" + SEPARATOR)
+        keys = escaped(sheet.column(key))
         if (unknown := ~keys.isin(lent.frame.index)).any():
             raise CruisemapError(
                 f"{sheet.place}, row {unknown.idxmax()}: {keys[unknown.idxmax()]!r} is not in {lookup.place}. "
@@ -183,7 +187,7 @@ def pivot(sheet: Sheet, columns: list[str], table: Table, fill: float) -> tuple[
     return Stack(frame if listed.all() else frame.loc[:, listed], places), repeated
 
 
-def merge_synonyms(frame: pd.DataFrame, synonyms: Sheet) -> pd.DataFrame:
+def merge_synonyms(table: Stack, synonyms: Sheet) -> Stack:
     pairs = pd.DataFrame({name: synonyms.column(name).astype(str) for name in ("name", "accepted")}).dropna()
     pairs = pairs[pairs["name"] != pairs["accepted"]].drop_duplicates()
     if (twice := pairs["name"].duplicated()).any():
@@ -193,9 +197,10 @@ def merge_synonyms(frame: pd.DataFrame, synonyms: Sheet) -> pd.DataFrame:
             f"{synonyms.place}: {listing(pairs['accepted'][chained])} is both accepted and a synonym. "
             "Give the final name."
         )
-    counts = frame.select_dtypes("number")
-    accepted = counts.rename(columns=dict(pairs.to_numpy())).columns
-    return counts.T.groupby(accepted).sum(skipna=False).T.join(frame.drop(columns=counts.columns))
+    counts, accepted = table.frame.select_dtypes("number"), dict(pairs.to_numpy())
+    merged = counts.T.groupby(counts.rename(columns=accepted).columns).sum(skipna=False).T
+    faults = {accepted.get(name, name): fault for name, fault in table.faults.items()}
+    return replace(table, frame=merged.join(table.frame.drop(columns=counts.columns)), faults=faults)
 
 
 def choose_columns(frame: pd.DataFrame, table: Table, place: str) -> pd.DataFrame:

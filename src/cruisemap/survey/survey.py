@@ -76,27 +76,31 @@ class Survey:
                 return declared
         return self.name_of(*found[0]) if len(found) == 1 else name
 
-    def variable(self, name: str) -> pd.Series:
+    def variable(self, name: str, as_mapped: bool = False) -> pd.Series:
+        """Where there is both a column and a layer, the column wins, or with `as_mapped` the layer."""
         name = self.canonical(name)
         if name in ("x", "y") and name in self.design:
             return self.design[name]
         if name in self.config.derive:
-            values = Expression(self.config.derive[name]).evaluate(self.variable)
+            values = Expression(self.config.derive[name]).derive(lambda part: self.variable(part, as_mapped))
             return pd.Series(values, self.design.index, str if values.dtype.kind in "OU" else float)
         measured = self.measured(name)
+        if measured is None and "date" in self.design and (part := DATE_PARTS.get(name)):
+            measured = getattr(self.design["date"].dt, part).astype(float)
         if name in self.layers:
             layer = self.layers[name]
             if measured is not None and measured.dtype == "str" and layer.dtype != "str":
                 raise CruisemapError(f"{name!r} is a category in the tables. Set `categories: true` on its layer.")
             if measured is not None and layer.dtype == "str" and measured.dtype != "str":
                 measured = codes_as_text(measured)
-            # A constant is a setting for the map, and no estimate of what a sample lacks.
-            constant = self.config.grid[name].value is not None
-            return layer if measured is None else measured if constant else measured.fillna(layer)
+            if measured is None:
+                return layer
+            # A constant or a snapshot is a setting for the map, and no estimate of what a sample met.
+            if self.config.grid[name].value is not None or self.config.grid[name].snapshot:
+                return measured
+            return layer.fillna(measured) if as_mapped else measured.fillna(layer)
         if measured is not None:
             return measured
-        if "date" in self.design and (part := DATE_PARTS.get(name)):
-            return getattr(self.design["date"].dt, part).astype(float)
         known = [*self.config.derive, *self.config.grid, *self.tables, *(c for t in self.tables.values() for c in t)]
         raise CruisemapError(f"there is no column, table, layer or analysis {name!r}. {suggestion(name, known)}")
 

@@ -16,8 +16,6 @@ from cruisemap.study.limits import refuse_beyond
 from cruisemap.survey.cells import Cells
 from cruisemap.survey.names import fold
 
-ENDINGS = (".xlsx", ".xlsm", ".xls", ".ods")
-
 
 def column_letters(position: int) -> str:
     return (column_letters(position // 26 - 1) if position >= 26 else "") + chr(ord("A") + position % 26)

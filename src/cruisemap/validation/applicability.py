@@ -7,6 +7,8 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist
 from sklearn.metrics import pairwise_distances_argmin_min
 
+from cruisemap.arrays import evenly
+
 MOST_PAIRED = 2000  # rows that the mean distance is taken over
 
 
@@ -33,7 +35,7 @@ class Applicability:
             spread_out.mean(axis=0),
             weights / np.where(deviations > 1e-12, deviations, np.inf),
         )
-        self.factors /= pdist(self.coordinates(X[:: len(X) // MOST_PAIRED + 1])).mean() or 1.0
+        self.factors /= pdist(self.coordinates(X[evenly(len(X), MOST_PAIRED)])).mean() or 1.0
         points = self.coordinates(X)
         self.points, self.held_out = np.unique(points, axis=0), np.empty(len(X))
         for fold in np.unique(folds):

@@ -5,6 +5,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial import KDTree
 from scipy.stats import ks_2samp, wasserstein_distance
 
+from cruisemap.arrays import evenly
 from cruisemap.geodesy import nearest_distance
 
 LARGEST_SHARE = 0.5
@@ -28,7 +29,7 @@ def knndm_folds(places: np.ndarray, cells: np.ndarray, count: int) -> np.ndarray
     test = ks_2samp(nearest_distance(places), wanted, alternative="greater", method="asymp")
     if test.pvalue >= 0.05 or len(places) < count + 2:
         return None
-    anchors = places[np.unique(np.linspace(0, len(places) - 1, MOST_ANCHORS).astype(int))]
+    anchors = places[evenly(len(places), MOST_ANCHORS)]
     anchor_of, tree = KDTree(anchors).query(places)[1], linkage(anchors, "ward")
     centred = places - places.mean(axis=0)
     along = centred @ np.linalg.svd(centred, full_matrices=False)[2][0]

@@ -6,6 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
+from cruisemap.arrays import as_columns
 from cruisemap.learners.catalogue import Candidate, Fitted
 from cruisemap.learners.imputers import Imputer
 from cruisemap.learners.setup import Setup
@@ -50,8 +51,7 @@ class Task:
 
     @property
     def targets(self) -> np.ndarray:
-        """The response in the shape of a prediction."""
-        return np.eye(self.setup.n_classes)[self.y] if self.setup.n_classes else self.y[:, None]
+        return as_columns(self.y, self.setup.n_classes)
 
 
 def predict_candidates(train: Task, candidates: list[Candidate], X: np.ndarray) -> np.ndarray:

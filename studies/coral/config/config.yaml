@@ -4,7 +4,7 @@ samples: {path: data/stylophora/Stylophora_pistillata.xlsx, id: Transect, x: Lon
 tables:
   positions: data/stylophora/cord.xlsx
 grid:
-  light: {path: grid.csv, variable: light.5, crs: "EPSG:4326"}
+  light: {path: grid.csv, variable: light.5, crs: "EPSG:4326", snapshot: true}
   light_10: {path: grid.csv, variable: light.10, crs: "EPSG:4326"}
   light_15: {path: grid.csv, variable: light.15, crs: "EPSG:4326"}
   light_40: {path: grid.csv, variable: light.40, crs: "EPSG:4326"}

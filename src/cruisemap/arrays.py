@@ -1,0 +1,13 @@
+"""Small operations on arrays that every numerical package needs."""
+
+import numpy as np
+
+
+def evenly(length: int, most: int) -> np.ndarray:
+    """Up to `most` evenly spaced positions, to bound a step's cost on a large survey."""
+    return np.unique(np.linspace(0, length - 1, min(length, most)).round().astype(int))
+
+
+def as_columns(y: np.ndarray, n_classes: int) -> np.ndarray:
+    """A response in the shape of a prediction: a column of 0 and 1 for each class, or else one column."""
+    return np.eye(n_classes)[y] if n_classes else y[:, None]
