@@ -9,6 +9,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from helpers import assemble
 
 from cruisemap.errors import CruisemapError
 from cruisemap.expressions import Expression
@@ -203,3 +204,11 @@ def test_text_stays_text_in_a_spreadsheet(tmp_path):
         "NA",
     ]
     pd.testing.assert_frame_equal(read_table(tmp_path / "t.csv"), table)
+
+
+def test_a_sheet_of_notes_and_odd_spaces_are_passed_over(tmp_path):
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        pd.DataFrame({"Notes": ["Counted twice"]}).to_excel(book, sheet_name="Read me", index=False)
+        pd.DataFrame({"id": ["a", "b"], "Abra\u00a0\nalba": [1, 2]}).to_excel(book, sheet_name="Counts", index=False)
+    table = assemble(tmp_path, {"samples": {"path": "book.xlsx", "id": "id"}}).survey.tables["samples"]
+    assert list(table["Abra alba"]) == [1, 2]

@@ -9,7 +9,8 @@ SEPARATOR = "|"  # between the parts of a sample's id
 
 
 def tidy(text: str) -> str:
-    return unicodedata.normalize("NFC", text).replace("\0", "").strip().strip("\ufeff")
+    """Any run of spaces, no-break spaces or line breaks becomes one space."""
+    return " ".join(unicodedata.normalize("NFC", text).replace("\0", "").replace("\ufeff", "").split())
 
 
 def fold(name: str) -> str:

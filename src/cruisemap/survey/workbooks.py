@@ -13,7 +13,8 @@ from python_calamine import CalamineError, CalamineWorkbook
 from cruisemap.errors import CruisemapError, listing, suggestion
 from cruisemap.study.inputs import Dialect
 from cruisemap.study.limits import refuse_beyond
-from cruisemap.survey.cells import Cells
+from cruisemap.survey.cells import PROBE_ROWS, Cells
+from cruisemap.survey.header import count_wanted
 from cruisemap.survey.names import fold
 
 
@@ -61,16 +62,21 @@ def _text(cell: Any, decimal: str) -> str:
     return cell.isoformat() if isinstance(cell, datetime.date) else str(cell)
 
 
-def _choose_sheet(book: CalamineWorkbook, sheet: str | None, place: str) -> str:
+def _choose_sheet(book: CalamineWorkbook, sheet: str | None, wanted: Collection[str], place: str) -> str:
+    """The named one, else the only one with data, else the only one with the columns that the config expects."""
     if sheet is not None:
         named = [name for name in book.sheet_names if fold(name) == fold(sheet)]
         if not named:
             raise CruisemapError(f"{place} has no sheet {sheet!r}. {suggestion(sheet, book.sheet_names)}")
         return named[0]
     filled = [name for name in book.sheet_names if len(book.sheet_names) == 1 or book.get_sheet_by_name(name).height]
-    if len(filled) > 1:
+    if len(filled) < 2:
+        return (filled or book.sheet_names)[0]
+    tops = {name: book.get_sheet_by_name(name).to_python(nrows=PROBE_ROWS) for name in filled}
+    fitting = [name for name in filled if any(count_wanted(list(map(str, row)), wanted) for row in tops[name])]
+    if len(fitting) != 1:
         raise CruisemapError(f"{place} has the sheets {listing(filled)}. Choose one with `sheet`.")
-    return (filled or book.sheet_names)[0]
+    return fitting[0]
 
 
 def read_workbook(path: Path, place: str, wanted: Collection[str], dialect: Dialect) -> Cells:
@@ -79,7 +85,7 @@ def read_workbook(path: Path, place: str, wanted: Collection[str], dialect: Dial
             _refuse_huge(path, place)
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
-        name = _choose_sheet(book, dialect.sheet, place)
+        name = _choose_sheet(book, dialect.sheet, wanted, place)
         values = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError):
         raise CruisemapError(f"{place} is not a whole workbook. Save it again, without a password.") from None
