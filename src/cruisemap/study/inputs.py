@@ -15,7 +15,7 @@ class Dialect(Section):
     """How to read a file. These keys hold for `samples`, for each table and for a grid of points."""
 
     sheet: str | None = None
-    """The sheet of a workbook. Needed when several have the expected columns."""
+    """The sheet of a workbook. Needed when several hold data. One of notes is passed over."""
     encoding: str | None = None
     """For text that is not UTF-8, UTF-16 or Western European, such as `cp1251`."""
     decimal: Literal[".", ","] | None = None

@@ -182,7 +182,7 @@ def _read_column(
     if name in roles.keys:
         _refuse_dated_ids(cells, j, raw, codes, name, roles)
         # 2019.0 is how a year comes out of a program that took it for a number.
-        whole = raw.str.replace(r"^\s*(\d+)[.,]0\s*$|^\s*(\d)[,.\u00a0 ](\d{3})\s*$", r"\1\2\3", regex=True)
+        whole = raw.str.replace(r"^\s*(\d+)[.,]0\s*$|^\s*(\d)[,.\xa0 ](\d{3})\s*$", r"\1\2\3", regex=True)
         return _categories(whole if name == roles.cruise and whole.str.isdigit().all() else raw, codes, {""})
     texts = numbers.normalise(raw)
     if name == roles.date:

@@ -63,7 +63,7 @@ def _text(cell: Any, decimal: str) -> str:
 
 
 def _choose_sheet(book: CalamineWorkbook, sheet: str | None, wanted: Collection[str], place: str) -> str:
-    """The named one, else the only one with data, else the only one with the columns that the config expects."""
+    """The named one, else the only one with data, else the only one with numbers or expected columns."""
     if sheet is not None:
         named = [name for name in book.sheet_names if fold(name) == fold(sheet)]
         if not named:
@@ -72,8 +72,11 @@ def _choose_sheet(book: CalamineWorkbook, sheet: str | None, wanted: Collection[
     filled = [name for name in book.sheet_names if len(book.sheet_names) == 1 or book.get_sheet_by_name(name).height]
     if len(filled) < 2:
         return (filled or book.sheet_names)[0]
-    tops = {name: book.get_sheet_by_name(name).to_python(nrows=PROBE_ROWS) for name in filled}
-    fitting = [name for name in filled if any(count_wanted(list(map(str, row)), wanted) for row in tops[name])]
+    fitting = []
+    for name in filled:
+        top = [cell for row in book.get_sheet_by_name(name).to_python(nrows=PROBE_ROWS) for cell in row]
+        if count_wanted(list(map(str, top)), wanted) or any(isinstance(cell, float | int) for cell in top):
+            fitting.append(name)
     if len(fitting) != 1:
         raise CruisemapError(f"{place} has the sheets {listing(filled)}. Choose one with `sheet`.")
     return fitting[0]
