@@ -23,6 +23,9 @@ wildcard_constraints:
 rule all:
     input:
         plan.targets,
+    # No job before the checkpoint uses this one, so --conda-create-envs-only would miss it.
+    conda:
+        "envs/figures.yaml"
 
 
 include: "rules/survey.smk"

@@ -75,7 +75,7 @@ def find_associations(
 
     rows, distances = compared_samples(maps)
     evidence = weigh_counts({k: partition[:, rows] for k, partition in partitions.items()}, distances)
-    count = int(evidence["clusters"][evidence["score"].idxmax()]) if clusters == "auto" else int(clusters)
+    count = int(evidence["clusters"][evidence["suggested"].idxmax()]) if clusters == "auto" else int(clusters)
     evidence["chosen"] = evidence["clusters"] == count
     found = pd.Series(clustering.consensus(partitions[count], count, seed), maps.samples)
     values = np.full(n, np.nan) if order is None else order.reindex(maps.samples).to_numpy(float)

@@ -7,6 +7,8 @@ from sklearn.utils.extmath import randomized_svd
 from cruisemap.community.clustering import mean_agreement, memberships
 
 DISTINCT_BELOW = 0.5  # of `valley`
+GROUPS = 5  # of runs, whose scores show how noisy a score is
+TIED_WITHIN = 3  # standard errors
 
 
 def _compactness(distances: np.ndarray, squares: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
@@ -21,22 +23,34 @@ def _compactness(distances: np.ndarray, squares: np.ndarray, labels: np.ndarray)
     return within, np.where(size > 1, (outside - inside) / np.maximum(np.maximum(inside, outside), 1e-12), 0).mean()
 
 
+def _evidence(partitions: dict[int, np.ndarray], compactness: np.ndarray, runs: slice) -> pd.DataFrame:
+    """`compactness` is counts × runs × 2."""
+    within, silhouette = compactness[:, runs].mean(axis=1).T
+    stability = [mean_agreement(partition[runs]) for partition in partitions.values()]
+    columns = {"stability": stability, "silhouette": silhouette, "within_share": within}
+    table = pd.DataFrame({"clusters": list(partitions)} | columns).round(5)
+    chord = np.interp(table["clusters"], [1, table["clusters"].iloc[-1]], [1, table["within_share"].iloc[-1]])
+    table["elbow"] = chord - table["within_share"]
+    signs = table[["stability", "silhouette", "elbow"]].clip(lower=0)
+    return table.assign(score=(signs / signs.max()).mean(axis=1).fillna(0))
+
+
 def weigh_counts(partitions: dict[int, np.ndarray], distances: np.ndarray) -> pd.DataFrame:
     """A row for each count. Its score adds up stability, silhouette and elbow, each as a share of its best.
 
-    All three are means over the runs, so that the choice itself is steady between seeds.
+    The `suggested` count is the smallest that the runs cannot tell from the best, or a near tie would go by the seed.
     """
     distances = distances.astype(np.float32)
-    squares, rows = distances**2, []
-    for count, runs in partitions.items():
-        within, silhouette = np.mean([_compactness(distances, squares, labels) for labels in runs], axis=0)
-        rows.append((count, mean_agreement(runs), silhouette, within / (squares.sum() / 2 / len(squares))))
-    table = pd.DataFrame(rows, columns=["clusters", "stability", "silhouette", "within_share"], dtype=float).round(5)
-    chord = np.interp(table["clusters"], [1, table["clusters"].iloc[-1]], [1, table["within_share"].iloc[-1]])
-    table["elbow"] = chord - table["within_share"]
-    evidence = table[["stability", "silhouette", "elbow"]].clip(lower=0)
-    table["score"] = (evidence / evidence.max()).mean(axis=1).fillna(0)
-    return table.astype({"clusters": int})
+    squares = distances**2
+    compactness = np.array([[_compactness(distances, squares, run) for run in runs] for runs in partitions.values()])
+    compactness = compactness / [squares.sum() / 2 / len(squares), 1]
+    table, noise = _evidence(partitions, compactness, slice(None)), np.zeros(len(partitions))
+    best = table["score"].argmax()
+    if compactness.shape[1] >= 4 * GROUPS:
+        scores = np.array([_evidence(partitions, compactness, slice(n, None, GROUPS))["score"] for n in range(GROUPS)])
+        noise = (scores - scores[:, [best]]).std(axis=0, ddof=1) / np.sqrt(GROUPS)
+    tied = table["score"] >= table["score"][best] - TIED_WITHIN * noise
+    return table.assign(suggested=table.index == tied.argmax())
 
 
 def principal_coordinates(distances: np.ndarray, dimensions: int) -> np.ndarray:

@@ -77,7 +77,7 @@ def summarise_associations(maps: MapEnsemble, found: Associations) -> dict[str, 
     som, chosen = maps.som, found.evidence[found.evidence["chosen"]].iloc[0]
     return {
         "associations": found.labels.nunique(),
-        "suggested": found.evidence["clusters"][found.evidence["score"].idxmax()],
+        "suggested": found.evidence["clusters"][found.evidence["suggested"].idxmax()],
         "gradient": found.is_gradient,
         "stability": found.stability.mean(),
         "single_map_agreement": chosen["stability"],

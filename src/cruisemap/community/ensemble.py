@@ -96,7 +96,7 @@ def train_maps(
     X = X[~empty]
     if len(X) < FEWEST_SAMPLES or (preparation.layers[0][1] == "bray-curtis" and not np.nanstd(X, axis=0).any()):
         raise CruisemapError(f"a SOM needs at least {FEWEST_SAMPLES} different samples with animals. Add samples.")
-    runs = settings.pop("runs", 100 if len(X) <= 5000 else 25)
+    runs = settings.pop("runs", 300 if len(X) <= 300 else 100 if len(X) <= 5000 else 25)
     even_rows = settings.get("torus", False) and settings.get("topology") != "rectangular"
     columns, rows = settings.setdefault("shape", suggest_shape(fill_gaps(X), even_rows))
     settings.setdefault("epochs", min(500, -(-STEPS_PER_UNIT * columns * rows // len(X))))

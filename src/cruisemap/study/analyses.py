@@ -159,7 +159,7 @@ class Som(Section):
     """The self-organising map (step 4)."""
 
     runs: Annotated[int, Field(ge=1, le=300)] | None = None
-    """Maps whose consensus gives the associations: 100, or 25 above 5,000 samples. 1 is the paper's method."""
+    """Maps in the consensus: 300, or 100 above 300 samples and 25 above 5,000. 1 is the paper's method."""
     epochs: Count | None = None
     """By default enough for 500 steps per unit, and at most 500."""
     shape: tuple[Count, Count] | None = None

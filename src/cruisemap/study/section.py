@@ -12,7 +12,9 @@ RESERVED = {"check", "logs", "survey", "figures", "tables", "maps", "monitoring"
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False, coerce_numbers_to_str=True
+    )
 
     @classmethod
     def from_shorthand(cls, value: Any) -> Any:
