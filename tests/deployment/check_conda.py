@@ -32,9 +32,8 @@ def test_the_example_needs_no_further_environment_and_gives_the_same_results(stu
 @pytest.mark.parametrize("name", sorted({name for name, _ in RULES}))
 def test_an_environment_alone_has_all_that_its_scripts_import(study, name):
     """Snakemake adds the host's libraries to a script's path, which would hide one that is missing."""
-    (prefix,) = re.findall(
-        rf"envs/{name}\.yaml\s+(\S+)", cruisemap("run", study, "--sdm", "conda", "--list-conda-envs")
-    )
+    listed = cruisemap("run", study, "--sdm", "conda", "--list-conda-envs")
+    (prefix,) = set(re.findall(rf"envs/{name}\.yaml\s+(\S+)", listed))
     modules = {module for own, rule in RULES if own == name for module in digests.imports_of(rule)[1]}
     modules -= set(sys.stdlib_module_names)
     assert "pandas" in modules
