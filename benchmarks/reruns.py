@@ -56,13 +56,14 @@ def new_cruise(folder):
     yield row("Four analyses, a new file for one association", command(CRUISEMAP, "run", folder, "--cores", 2))
     samples = pd.read_csv(folder / "resources/samples.csv")
     samples.assign(biomass=samples["biomass"] * 1.1).to_csv(folder / "resources/samples.csv", index=False)
-    yield row("Four analyses, new values for one variable", command(CRUISEMAP, "run", folder, "--cores", 2))
+    yield row("Four analyses, a new file for one variable", command(CRUISEMAP, "run", folder, "--cores", 2))
     shutil.rmtree(folder / "results")
     yield row("Four analyses, a clean run", command(CRUISEMAP, "run", folder, "--cores", 2))
 
 
 def batch(folder):
     settings = simulated_study(folder, Basin(seed=7, replicates=1, cruises=1, predictors=8, cells=20_000))
+    settings["tables"]["macrofauna"]["absent"] = "zero"
     for count, work in ((50, "A batch of 50 taxa"), (51, "A 51st taxon")):
         response = {"table": "macrofauna", "each": [f"Taxon {n + 1:03}" for n in range(count)]}
         settings["analyses"] = {"taxa": {"kind": "continuous", "response": response, "predictors": ["environment"]}}
@@ -71,4 +72,5 @@ def batch(folder):
 
 def main():
     with TemporaryDirectory() as scratch:
-        show("Runs", (line for part in (example, new_cruise, batch) for line in part(Path(scratch, part.__name__))))
+        for part in (example, new_cruise, batch):
+            show(part.__name__, part(Path(scratch, part.__name__)))

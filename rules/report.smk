@@ -9,7 +9,7 @@ rule draw_figures:
     localrule: True
     conda:
         "../envs/figures.yaml"
-    threads: 1
+    threads: plan.threads
     resources:
         mem_mb=plan.memory(1000),
         runtime=plan.minutes(15),
@@ -31,7 +31,7 @@ rule write_report:
     localrule: True
     conda:
         "../envs/figures.yaml"
-    threads: 1
+    threads: 4
     resources:
         mem_mb=plan.memory(1000),
         runtime=plan.minutes(10),

@@ -1,9 +1,11 @@
 """Every figure: where it belongs, what it needs, and what it shows."""
 
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
+from functools import cache, partial
+from io import BytesIO
+from multiprocessing import get_context
 from typing import Any
 
 import matplotlib
@@ -12,7 +14,6 @@ from matplotlib.figure import Figure
 from cruisemap.figures import clusters, data, explanations, skill, som, style
 from cruisemap.figures.maps import Maps
 from cruisemap.figures.results import Results
-from cruisemap.study.files import replacing
 
 NO_DATES = {"png": {}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
 IN_A_BATCH = ("prediction", "error", "observed_against_held_out")
@@ -104,24 +105,38 @@ SECTIONS = {
 }  # fmt: skip
 
 
-def draw_all(results: Results, path_of: Callable[[str], Path]) -> None:
-    look, maps = results.look, cache(lambda: Maps(results))
-    style.check_colormap(look["colormap"])
+def draw_all(results: Results, processes: int) -> dict[str, bytes]:
+    """Each figure's files by name. Matplotlib holds the GIL, so threads would not help."""
+    style.check_colormap(results.look["colormap"])
     placed = "x" in results["stations" if results.kind == "survey" else "samples"]
-    for entry in (entry for section in SECTIONS.values() for entry in section):
-        wanted = ("/" not in results.name or entry.name in IN_A_BATCH) and (
-            results.kind == "continuous" or not entry.continuous
-        )
-        if not (wanted and results.has(entry.source) and (placed or not entry.is_map)):
-            continue
+    entries = [
+        entry
+        for section in SECTIONS.values()
+        for entry in section
+        if results.has(entry.source)
+        and ("/" not in results.name or entry.name in IN_A_BATCH)
+        and (results.kind == "continuous" or not entry.continuous)
+        and (placed or not entry.is_map)
+    ]
+    if processes == 1:
+        return _draw(results, entries)
+    with ProcessPoolExecutor(processes, get_context("fork")) as pool:
+        shares = pool.map(partial(_draw, results), [entries[n::processes] for n in range(processes)])
+        return dict(sorted(file for share in shares for file in share.items()))
+
+
+def _draw(results: Results, entries: list[Entry]) -> dict[str, bytes]:
+    look, maps, files = results.look, cache(lambda: Maps(results)), {}
+    for entry in entries:
         with matplotlib.rc_context(style.STYLE):
             if (figure := entry.draw(maps() if entry.is_map else results)) is None:
                 continue
             if look["simulated"]:
                 _mark_simulated(figure)
             for ending in dict.fromkeys(["png", *look["formats"]]):
-                with replacing(path_of(f"{entry.name}.{ending}")) as partial:
-                    figure.savefig(partial, dpi=look["dpi"], metadata=NO_DATES[ending])
+                figure.savefig(file := BytesIO(), format=ending, dpi=look["dpi"], metadata=NO_DATES[ending])
+                files[f"{entry.name}.{ending}"] = file.getvalue()
+    return files
 
 
 def _mark_simulated(figure: Figure) -> None:

@@ -13,6 +13,7 @@ from PIL import Image
 
 from cruisemap.figures.catalogue import SECTIONS
 from cruisemap.figures.results import Results
+from cruisemap.parallel import thread_map
 from cruisemap.report import verdicts, viewer
 from cruisemap.study.config import Config
 from cruisemap.study.digests import installed_versions
@@ -83,7 +84,7 @@ def sections_of(results: Results) -> list[dict[str, Any]]:
     return sections
 
 
-def render_report(config: Config, order: list[str], paths: list[Path], digests: dict[str, str]) -> str:
+def render_report(config: Config, order: list[str], paths: list[Path], digests: dict[str, str], threads: int) -> str:
     everything = {name: Results.of(name, paths, config.analyses[name], {}) for name in order}
     analyses = [results for name, results in everything.items() if not config.analyses[name].is_batch]
     mapped = [results for results in analyses if results.has("maps/prediction")]
@@ -96,7 +97,9 @@ def render_report(config: Config, order: list[str], paths: list[Path], digests: 
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"number": verdicts.number, "embed": embed}
+    figures = [path for results in (survey, *analyses) for path in results.files.values() if path.suffix == ".png"]
+    embedded = dict(zip(figures, thread_map(embed, figures, threads), strict=True))
+    templates.filters |= {"number": verdicts.number, "embed": embedded.get}
     return templates.get_template("report.html").render(
         config=config,
         survey=survey,

@@ -1,5 +1,6 @@
 """What every script shares: its recipe, its log, its files and its receipt."""
 
+import gc
 import json
 import pickle
 import sys
@@ -57,6 +58,7 @@ class Job:
         warnings.showwarning = lambda message, category, *place: self._record(
             f"{category.__name__}: {message} {place[:2]}"
         )
+        gc.freeze()  # the collector would otherwise walk all the imported libraries, again and again
         threadpool_limits(1)  # sums then run in one order, whatever the cores
         if self.has_receipt:
             receipts.withdraw_with_dependents(self.step.receipt)

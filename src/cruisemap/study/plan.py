@@ -6,6 +6,7 @@ import shutil
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -81,9 +82,15 @@ class Plan:
         """On a cluster they follow the samples. On one machine, the analyses that can run together share its cores."""
         if self.workflow.remote_exec or self.workflow.non_local_exec:
             return min(2 + self._size(wildcards)[0] // SAMPLES_PER_THREAD, MOST_THREADS)
-        config, cores = self.study.config, self.workflow.resource_settings.cores or 1
-        together = sum(MOST_THREADS if a.is_batch else not config.upstream(name) for name, a in config.analyses.items())
-        return max(1, min(cores // max(together, 1), MOST_THREADS))
+        return max(1, min((self.workflow.resource_settings.cores or 1) // self._side_by_side, MOST_THREADS))
+
+    @cached_property
+    def _side_by_side(self) -> int:
+        """How many analyses can be fitted at once. After a new cruise, it is only those that it touches."""
+        config, first = self.study.config, [step for step in self.steps.all if step.rule in ("train_som", "fit_base")]
+        stale = {step.analysis for step in first if not receipts.is_current(step.receipt, self.steps.recipe(step))}
+        names = stale or {step.analysis for step in first}
+        return max(1, sum(not names.intersection(config.upstream(name.partition("/")[0])) for name in names))
 
     def memory(self, base: int, per_sample: float = 0.0) -> ByJob:
         """In MB: `base`, plus copies of the table, plus the forests that grow with the samples. Doubled on a retry."""
@@ -118,8 +125,8 @@ class Plan:
 
     def finish(self, success: bool) -> None:
         """Remove the results of jobs that the study no longer has, and tell the scores."""
-        current = receipts.read_receipt(Step("assemble_survey").receipt)
-        if not current or current["recipe"] != json.loads(to_json(self.inputs.survey_recipe())):
+        assembled = Step("assemble_survey").receipt
+        if not receipts.is_current(assembled, self.inputs.survey_recipe()):
             return
         wanted = [
             *self._from_manifest().all,
@@ -128,7 +135,7 @@ class Plan:
         ]
         for intent in set(WORK.glob("*/*/**/*.files")) - {receipts.intent_of(step.receipt) for step in wanted}:
             receipts.withdraw_with_dependents(intent.with_suffix(".json"))
-        kept = {*map(Path, current["relies_on"]), *map(Path, self.sheets(None))}
+        kept = {*map(Path, json.loads(assembled.read_bytes())["relies_on"]), *map(Path, self.sheets(None))}
         for path in {*DATA.glob("*"), *SHEETS.glob("*"), *RESULTS.rglob(".partial-*")} - kept:
             shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
         for folder, _, _ in os.walk(RESULTS, topdown=False):

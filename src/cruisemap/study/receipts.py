@@ -21,6 +21,11 @@ def all_receipts(folder: Path = Path()) -> dict[Path, dict[str, Any]]:
     return {path: receipt for path, receipt in found.items() if receipt}
 
 
+def is_current(path: Path, recipe: dict[str, Any]) -> bool:
+    receipt = read_receipt(path)
+    return receipt is not None and receipt["recipe"] == json.loads(json.dumps(recipe))
+
+
 def is_whole(receipt: dict[str, Any], folder: Path = Path()) -> bool:
     return all((folder / name).exists() for name in (*receipt["files"], *receipt["relies_on"]))
 
