@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 # Python must be free to keep its bytecode, or every job compiles every library again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: example test quick lint settings bench test-install test-conda test-slurm
+.PHONY: example test quick lint settings bench test-install test-conda test-slurm test-deployment
 
 example: $(BIN)/.installed
 	$(BIN)/cruisemap run --cores $(CORES)
@@ -31,6 +31,9 @@ bench: $(BIN)/.installed
 
 test-install test-conda test-slurm: test-%: $(BIN)/.installed
 	$(BIN)/pytest tests/deployment/check_$*.py
+
+test-deployment: $(BIN)/.installed
+	$(BIN)/pytest tests/deployment/check_*.py
 
 $(BIN)/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv

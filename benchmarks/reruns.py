@@ -22,7 +22,7 @@ def example(folder):
     simulated_study(folder, Basin())
     plain = SNAKEMAKE, "--snakefile", ROOT / "Snakefile", "--cores", 2
     (folder / "empty").mkdir()
-    (folder / "empty" / "Snakefile").write_text("rule all:\n    input: []\n")
+    (folder / "empty" / "Snakefile").write_text('rule all:\n    input: "Snakefile"\n')
     yield row("An empty Snakemake workflow", quickest(SNAKEMAKE, "--cores", 2, cwd=folder / "empty"))
     yield row("`cruisemap --help`", quickest(CRUISEMAP, "--help"))
     yield row("`cruisemap check`", quickest(CRUISEMAP, "check", folder))

@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import rasterio
-from helpers import ROOT, assemble, read_raster
+from helpers import ROOT, assemble, read_raster, write_study
 from sklearn.metrics import adjusted_rand_score
 from test_grid import aligned
 
-from cruisemap.study.loading import read_settings
+from cruisemap.commands.check import assembled
+from cruisemap.study.loading import Study, read_settings
 
 AMBON = "data/as_published/darwin_core/AMBON2017_zooplankton_{}_DWC_mb.csv"
 SPECIAL = {  # our keys, and what pandas needs for the same file
@@ -94,3 +95,12 @@ def test_long_files(folder):
 def test_the_studies_pass_their_check(folder, name):
     settings = read_settings(ROOT / "studies" / name)
     assert list(assemble(folder, settings).datasets) == list(settings["analyses"])
+
+
+def test_cod_gets_the_same_data_and_cells_from_points_and_from_a_geotiff(folder):
+    settings, found = read_settings(ROOT / "studies/cod"), []
+    for layer in (settings["grid"]["depth"], "data/bc_trawl/qcs_depth_2km.tif"):
+        write_study(folder, settings | {"grid": {"depth": layer}})
+        with assembled(Study.load(folder)) as assembly, rasterio.open(assembly.grid.path) as grid:
+            found.append((assembly.manifest(None), grid.transform, grid.crs, grid.read().tobytes()))
+    assert found[0] == found[1]
