@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=config.schema.json
 # A simulated basin: nothing here was measured. README.md, beside this file, lists every setting.
 title: Simulated basin
-simulated: true
+simulated: true  # delete this line for real data
 seed: 1
 
 samples:

@@ -133,7 +133,7 @@ def test_the_tutorial(tmp_path):
     shell(first, tmp_path)
     write_study(tmp_path / "practice", blocks("tutorial.md", "yaml")[0])
     shell("".join(rest), tmp_path)
-    for name in ("report.html", "zones/maps/prediction.tif", "richness/maps/prediction.tif"):
+    for name in ("report.html", "zones/maps/prediction.tif", "biomass/maps/prediction.tif"):
         assert (tmp_path / "practice/results" / name).exists()
 
 

@@ -175,3 +175,11 @@ def test_a_constant_layer_leaves_the_samples_their_month(tmp_path):
         "grid": {"g": "g.tif", "month": 6},
     }
     assert set(assemble(tmp_path, settings, s_csv=table_of(site=np.arange(12) + 0.5)).survey.variable("month")) == {3}
+
+
+def test_a_sample_far_from_its_station_is_reported(tmp_path):
+    table = pd.DataFrame({"id": range(24), "site": np.arange(24) // 3, "lon": np.arange(24) // 3, "lat": -35.0})
+    settings = {"samples": {"path": "s.csv", "id": "id", "station": "site", "x": "lon", "y": "lat"}}
+    assert "far from" not in told(assemble(tmp_path, settings, s_csv=table))
+    table.loc[4, "lat"] = 35
+    assert "'4' lie far from" in told(assemble(tmp_path, settings, s_csv=table))

@@ -14,6 +14,21 @@ app = typer.Typer(
 Folder = Annotated[Path, typer.Argument(help="The study: a folder with config/config.yaml.")]
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"cruisemap {version('cruisemap')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
 @app.command()
 def init(folder: Annotated[Path, typer.Argument(help="A new or empty folder.")]) -> None:
     """Write the example study, a simulated basin, to run or to edit."""

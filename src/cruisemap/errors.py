@@ -27,6 +27,7 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     """Offer the nearest known name, or else the choices."""
     by_case = {choice.casefold(): choice for choice in known}
     near = difflib.get_close_matches(name.casefold(), by_case, n=1)
+    near = near or [choice for choice in by_case if len(choice) > 2 and name.casefold().startswith(choice)]
     if near:
         return f"Did you mean {by_case[near[0]]!r}?"
     return f"Choose from {listing(by_case.values(), 12)}." if by_case else "There is none to choose from."

@@ -85,7 +85,8 @@ def check_overlap(survey: Survey, grid: AlignedGrid, facts: GridFacts, findings:
             f"{listing(off.index[off])}",
         )
     for name in files:
-        measured = survey.measured(name)
+        if (measured := survey.measured(name)) is None:
+            findings.note("grid", f"no column is named {name!r}, so the samples read it from the layer")
         if (
             measured is not None
             and not config.grid[name].snapshot

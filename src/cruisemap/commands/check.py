@@ -49,4 +49,6 @@ def check_study(folder: Path) -> None:
     for title, rows in (("Read", findings[~findings["attention"]]), ("Worth a look", findings[findings["attention"]])):
         if len(rows):
             print(title, *(f"  {row.subject}: {row.finding}" for row in rows.itertuples()), sep="\n")
+    if study.config.simulated:
+        print("The study is marked as simulated. For real data, delete `simulated: true` from the config.")
     print(f"No errors. These findings are also in {folder / CHECK}/")

@@ -44,8 +44,9 @@ def read_settings(folder: Path) -> dict[str, Any]:
         settings = yaml.load(path.read_bytes(), TextLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
+        problem = "it is not indented like its neighbours" if "<block end>" in str(error.problem) else error.problem
         raise CruisemapError(
-            f"{CONFIG}, line {line}: {error.problem}. Write `key: value`, indent with plain spaces, "
+            f"{CONFIG}, line {line}: {problem}. Write `key: value`, indent with plain spaces, "
             "and quote text that holds signs."
         ) from None
     except yaml.YAMLError:

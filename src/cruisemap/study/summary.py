@@ -21,7 +21,7 @@ def _told(scores: dict[str, Any] | None, kind: str) -> str:
 
 
 def summarise(study: Study) -> str:
-    results, rows = study.folder / RESULTS, [("analysis", "stations", "base model", "map", "paper's map")]
+    results, rows = study.folder / RESULTS, [("analysis", "stations", "base model", "map", "paper's method")]
     for name, analysis in study.config.analyses.items():
         if (path := results / name / "metrics.json").exists():
             metrics = json.loads(path.read_bytes())
@@ -30,6 +30,7 @@ def summarise(study: Study) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["Scores on held-out stations" + " (simulated data)" * study.config.simulated] if rows[1:] else []
     lines += ["  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in rows if lines]
+    lines += ["  The base model's score leaves out the test stations."] * bool(rows[1:])
     lines += [f"Batch:   {path}" for name in study.config.analyses if (path := results / name / "summary.csv").exists()]
     lines.append(f"Results: {results}/")
     return "\n".join(lines + [f"Report:  {path}" for path in [results / "report.html"] if path.exists()])

@@ -35,10 +35,10 @@ def join_tables(config: Config, sheets: dict[str, list[Sheet]], findings: Findin
             tables[name], units = joined.frame, units | joined.units
             faults |= _by_table(name, joined)
     findings.stop_on_errors()
-    for name in roles.values():
+    for role, name in roles.items():
         if name not in known:
-            columns = [column for table in tables.values() for column in table]
-            findings.errors.append(f"{sheets['samples'][0].place} has no column {name!r}. {suggestion(name, columns)}")
+            hint = suggestion(name, (column for table in tables.values() for column in table))
+            findings.errors.append(f"samples.{role}: {sheets['samples'][0].place} has no column {name!r}. {hint}")
     findings.stop_on_errors()
     labels = [name for name in known if name not in (roles.get("x"), roles.get("y"), roles.get("date"))]
     tables["samples"] = samples.frame.drop(columns=known.columns, errors="ignore").join(known[labels])

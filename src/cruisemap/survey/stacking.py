@@ -148,6 +148,8 @@ def truth(condition: str, column: Callable[[str], pd.Series], length: int) -> np
 def pivot(sheet: Sheet, columns: list[str], table: Table, fill: float) -> tuple[Stack, int]:
     """A long file as keys × names, and the number of rows whose key was repeated."""
     codes, keys, first = row_keys(sheet, columns)
+    if table.values in sheet.faults and sheet.column(str(table.names)).str.fullmatch(r"[\d.,]+").all():
+        raise CruisemapError(f"{sheet.faults[table.values]} Or are `names` and `values` swapped?")
     names, values, rows = (
         sheet.column(str(table.names)),
         sheet.column(str(table.values)).to_numpy(),

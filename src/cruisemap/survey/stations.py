@@ -11,7 +11,15 @@ from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from scipy.spatial import Delaunay
 
 from cruisemap.errors import CruisemapError, listing
-from cruisemap.geodesy import LONLAT, LocalFrame, continuous_longitude, is_geographic, reproject
+from cruisemap.geodesy import (
+    LONLAT,
+    LocalFrame,
+    continuous_longitude,
+    earth_centred,
+    is_geographic,
+    nearest_distance,
+    reproject,
+)
 from cruisemap.study.inputs import Samples
 from cruisemap.survey.findings import Findings
 from cruisemap.survey.survey import Survey
@@ -69,6 +77,16 @@ def group_by_position(places: np.ndarray) -> tuple[np.ndarray, float]:
     return connected_components(tree, directed=False)[1][group], float(reach)
 
 
+def _strays(design: pd.DataFrame, crs: str) -> pd.Index:
+    """Samples further from their station's median position than twice the usual spacing."""
+    places = pd.DataFrame(earth_centred(design["x"].to_numpy(), design["y"].to_numpy(), crs), design.index)
+    by_station = places.groupby(design["station"])
+    if by_station.ngroups < FEW_PLACES:
+        return design.index[:0]
+    spacing = np.median(nearest_distance(by_station.median().to_numpy()))
+    return design.index[np.linalg.norm(places - by_station.transform("median"), axis=1) > 2 * spacing + 1e-6]
+
+
 def assign_stations(design: pd.DataFrame, settings: Samples, findings: Findings) -> pd.DataFrame:
     keys = design.index.to_series()
     if "station" in design:
@@ -78,6 +96,10 @@ def assign_stations(design: pd.DataFrame, settings: Samples, findings: Findings)
                 "stations",
                 f"{shared.sum()} positions hold several stations each. If those are replicates, scores are too "
                 "good: leave out `samples.station`",
+            )
+        if "x" in design and len(strays := _strays(design, settings.crs)):
+            findings.warn(
+                "stations", f"{listing(strays)} lie far from the rest of their station. Check their positions"
             )
     elif "x" in design:
         x, y = design["x"].to_numpy(), design["y"].to_numpy()

@@ -62,7 +62,7 @@ def class_scores(y: np.ndarray, probabilities: np.ndarray, decided: np.ndarray) 
     return {
         "accuracy": accuracy,
         "misclassification_rate": 1 - accuracy,
-        "kappa": _ratio(accuracy - chance, round(1 - chance, 12)),
+        "kappa": _ratio(min(accuracy, 1) - chance, (1 - chance) * (chance < 1 - 1e-12)),
         "balanced_accuracy": np.mean(np.diag(matrix)[observed > 0] / observed[observed > 0]),
         "no_information_rate": observed.max(),
         "brier": ((probabilities - np.eye(n_classes)[y]) ** 2).sum(axis=1).mean(),
