@@ -62,7 +62,7 @@ def test_production(tmp_path):
 def test_flux(tmp_path):
     """Odd years lie higher, which a slowly drifting predictor gives away to random folds."""
     random, days = np.random.default_rng(0), pd.date_range("2001", "2012-12-31", freq="5D")
-    light = 200 - 150 * np.cos(2 * np.pi * days.dayofyear / 365) + random.normal(0, 20, len(days))
+    light = 200 - 150 * np.cos(2 * np.pi * days.day_of_year / 365) + random.normal(0, 20, len(days))
     table = pd.DataFrame({"date": days, "light": light, "temperature": days.year * 1.0, "quality": 1.0})
     table["gpp"] = light / 50 + 2 * (days.year % 2)
     table.loc[::10, ["quality", "gpp"]] = 0.2, 99

@@ -85,8 +85,8 @@ class Survey:
             values = Expression(self.config.derive[name]).derive(lambda part: self.variable(part, as_mapped))
             return pd.Series(values, self.design.index, str if values.dtype.kind in "OU" else float)
         measured = self.measured(name)
-        if measured is None and "date" in self.design and (part := DATE_PARTS.get(name)):
-            measured = getattr(self.design["date"].dt, part).astype(float)
+        if measured is None and "date" in self.design and name in DATE_PARTS:
+            measured = getattr(self.design["date"].dt, name).astype(float)
         if name in self.layers:
             layer = self.layers[name]
             if measured is not None and measured.dtype == "str" and layer.dtype != "str":
@@ -117,7 +117,7 @@ class Survey:
         return list(dict.fromkeys(leaf for part in parts for leaf in self.ingredients(part)))
 
 
-DATE_PARTS = {"year": "year", "month": "month", "day_of_year": "dayofyear"}
+DATE_PARTS = ("year", "month", "day_of_year")
 
 
 def codes_as_text(codes: pd.Series) -> pd.Series:
