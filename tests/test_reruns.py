@@ -10,10 +10,11 @@ import pandas as pd
 import pytest
 from helpers import QUICK, SMALL, cruisemap, fingerprint, numbers_of, small_study, write_study
 
+from cruisemap.commands.check import assembled
 from cruisemap.example.basin import Basin
 from cruisemap.study import digests
 from cruisemap.study.loading import Study
-from cruisemap.study.steps import Inputs
+from cruisemap.study.steps import Inputs, Steps
 from cruisemap.study.wording import STEP_NAMES
 
 FIT = {"fit the base model", "fit the map model", "write the scores", "write the maps"}
@@ -130,3 +131,17 @@ def test_a_grids_sidecar_is_part_of_it(tmp_path):
     before = Inputs(Study.load(tmp_path)).grid_recipe()
     (tmp_path / "data/depth.tif.aux.xml").write_text("<PAMDataset><SRS>EPSG:4674</SRS></PAMDataset>")
     assert Inputs(Study.load(tmp_path)).grid_recipe() != before
+
+
+def test_a_new_member_of_a_batch_leaves_the_others_recipes_alone(tmp_path):
+    def recipes(*taxa):
+        analysis = {"kind": "continuous", "response": {"table": "fauna", "each": list(taxa)}}
+        settings = small_study(tmp_path, analyses={"taxa": analysis})
+        settings["tables"]["fauna"]["absent"] = "zero"
+        study = Study.load(write_study(tmp_path, settings))
+        with assembled(study) as assembly:
+            steps = Steps(Inputs(study), assembly.manifest(None))
+        return {step: steps.recipe(step) for step in steps.all}
+
+    before, after = recipes("Taxon 001", "Taxon 002"), recipes("Taxon 001", "Taxon 002", "Taxon 003")
+    assert {step.rule for step in before if before[step] != after[step]} == {"summarise_batch", "write_report"}

@@ -254,10 +254,11 @@ class Steps:
     def recipe(self, step: Step) -> dict[str, Any]:
         work, config, entry = self.all[step], self.inputs.study.config, step.analysis.partition("/")[0]
         known = self.manifest["analyses"] | {"survey": self.manifest["survey"]}
+        settings = self.inputs.settings(entry, SETTINGS.get(step.rule, set())) if entry in config.analyses else None
+        if settings and config.analyses[entry].is_batch:
+            settings["response"]["each"] = {}  # who else is in the batch is nothing to a member
         return work.extra | {
-            "settings": self.inputs.settings(entry, SETTINGS.get(step.rule, set()))
-            if entry in config.analyses
-            else None,
+            "settings": settings,
             "seed": seed_for(config.seed, step.analysis),
             "data": {f"{name}:{part}": known[name]["data"][part] for name, part in work.data},
             "needs": [str(need.receipt) for need in work.needs],
