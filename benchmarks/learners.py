@@ -1,19 +1,21 @@
 """Each learner's search and each map model, beside scikit-learn."""
 
+from dataclasses import replace
+
 import numpy as np
 from measuring import against, timed
 from sklearn import ensemble
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern, WhiteKernel
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import r2_score
-from sklearn.model_selection import GridSearchCV, PredefinedSplit
+from sklearn.model_selection import GridSearchCV, PredefinedSplit, cross_val_predict
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.neural_network import MLPRegressor
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVR
+from sklearn.svm import SVC, SVR
 
 from cruisemap.example.basin import Basin
 from cruisemap.geodesy import LocalFrame
@@ -68,6 +70,29 @@ def learner_rows(n):
     for name, plain in plain_searches(n).items():
         runs = timed(lambda name=name: ours(name)), timed(lambda plain=plain: theirs(*plain))
         yield against(f"Search, {name}, {n:,} samples (MSE)", "GridSearchCV", *runs, float)
+
+
+def consensus_rows(n):
+    """The peer scores one rule, and ours all six. Both grow 500 trees."""
+    task, folds = task_of(n), np.arange(n) % 5
+    present = (task.y > np.median(task.y)) * 1
+    task = Task(task.X, present, task.stations, replace(task.setup, n_classes=2))
+
+    def ours():
+        candidates = list_candidates(["consensus"], task.setup)
+        held_out = cross_validate(task, candidates, Folds(folds[None], "station"))
+        return held_out[[candidate.settings["rule"] for candidate in candidates].index("stack-glm"), :, 1]
+
+    members = {
+        "glm": make_pipeline(StandardScaler(), LogisticRegression()),
+        "forest": ensemble.RandomForestClassifier(500),
+        "boosting": ensemble.HistGradientBoostingClassifier(max_depth=3, min_samples_leaf=min(n // 20, 20)),
+        "svm": make_pipeline(StandardScaler(), SVC(C=2)),
+    }
+    stack, split = ensemble.StackingClassifier(list(members.items())), PredefinedSplit(folds)
+    runs = timed(ours), timed(lambda: cross_val_predict(stack, task.X, present, cv=split, method="predict_proba")[:, 1])
+    work = f"Search, consensus, {n:,} samples (Brier)"
+    yield against(work, "StackingClassifier", *runs, lambda probability: np.mean((probability - present) ** 2))
 
 
 def map_model_rows(n):
