@@ -89,7 +89,7 @@ def consensus_rows(n):
         "boosting": ensemble.HistGradientBoostingClassifier(max_depth=3, min_samples_leaf=min(n // 20, 20)),
         "svm": make_pipeline(StandardScaler(), SVC(C=2)),
     }
-    stack, split = ensemble.StackingClassifier(list(members.items())), PredefinedSplit(folds)
+    stack, split = ensemble.StackingClassifier(list(members.items()), LogisticRegression()), PredefinedSplit(folds)
     runs = timed(ours), timed(lambda: cross_val_predict(stack, task.X, present, cv=split, method="predict_proba")[:, 1])
     work = f"Search, consensus, {n:,} samples (Brier)"
     yield against(work, "StackingClassifier", *runs, lambda probability: np.mean((probability - present) ** 2))
