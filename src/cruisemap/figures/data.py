@@ -17,7 +17,7 @@ def gaps(results: Results) -> Figure | None:
     if shares.size < 2:  # the report's text says all there is to say
         return None
     figure, axes = style.bar_figure(len(shares), 3.6 + 0.16 * min(shares.shape[1], 30))
-    figure.colorbar(axes.imshow(shares, cmap="Blues", vmin=0, aspect="auto"), label="Missing (% of samples)", aspect=30)
+    figure.colorbar(axes.imshow(shares, cmap="Blues", vmin=0, aspect="auto"), label="Missing (%)", aspect=30)
     style.name_rows(axes, list(shares.index))
     step = -(-shares.shape[1] // 30)
     axes.set_xticks(range(0, shares.shape[1], step), [style.short(c, 14) for c in shares.columns[::step]], rotation=90)
