@@ -87,11 +87,7 @@ def check_overlap(survey: Survey, grid: AlignedGrid, facts: GridFacts, findings:
     for name in files:
         if (measured := survey.measured(name)) is None:
             findings.note("grid", f"no column is named {name!r}, so the samples read it from the layer")
-        if (
-            measured is not None
-            and not config.grid[name].snapshot
-            and measured.dtype == survey.layers[name].dtype != "str"
-        ):
+        elif not config.grid[name].snapshot and measured.dtype == survey.layers[name].dtype != "str":
             _compare(name, measured, survey.layers[name], design["station"], findings)
 
 

@@ -1,5 +1,7 @@
 """Figures of how well the models predict (steps 19 to 21)."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
@@ -25,13 +27,14 @@ def search(results: Results) -> Figure:
     table, (score, label) = results["search"], _score(results)
     chosen, scale = table[table["chosen"]], results.metrics["scale"]
     choice = "Chosen" + f" on the {scale} scale" * (scale != "none")
+    ring: dict[str, Any] = {"s": 130, "c": "none", "edgecolors": style.RED, "label": choice}
     if set(table["learner"]) == {"forest"}:
         figure, axes = style.single(4.4, 3)
         for (trees, rows), colour in zip(
             table.groupby("trees"), colormaps["viridis"](np.linspace(0.25, 0.8, table["trees"].nunique())), strict=True
         ):
             axes.plot(rows["mtry"], rows[score], "o-", color=colour, markersize=4, label=f"{trees} trees")
-        axes.scatter(chosen["mtry"], chosen[score], 130, "none", edgecolors=style.RED, label=choice)
+        axes.scatter(chosen["mtry"], chosen[score], **ring)
         axes.set(xlabel="Predictors tried at each split (mtry)", ylabel=label)
         style.whole_numbers(axes.xaxis)
         figure.legend(loc="outside upper center", ncols=4)
@@ -40,7 +43,7 @@ def search(results: Results) -> Figure:
     figure, axes = style.bar_figure(len(table), 5.6)
     rows = style.name_rows(axes, list(table["candidate"]), 40)
     axes.scatter(table[score], rows, color=style.BLUE)
-    axes.scatter(table[score][table["chosen"]], rows[table["chosen"]], 130, "none", edgecolors=style.RED, label=choice)
+    axes.scatter(table[score][table["chosen"]], rows[table["chosen"]], **ring)
     figure.legend(loc="outside upper center")
     axes.grid(axis="y", color="#eeeeee")
     axes.set(xlabel=label, axisbelow=True)

@@ -83,10 +83,9 @@ class Config(Section):
                 raise ValueError(f"analyses.{name}: scenarios need a grid")
             if analysis.validation.scheme == "time" and (self.grid or not self.samples.date):
                 raise ValueError(f"analyses.{name}: scheme time needs `samples.date`, and cannot score a map")
-            if (needs := {"knndm": "grid", "block": "samples.x"}.get(analysis.validation.scheme)) and not (
-                self.grid if needs == "grid" else self.samples.x
-            ):
-                raise ValueError(f"analyses.{name}: its scheme needs `{needs}`. Use scheme `station`.")
+            for scheme, needs, given in (("knndm", "grid", self.grid), ("block", "samples.x", self.samples.x)):
+                if analysis.validation.scheme == scheme and not given:
+                    raise ValueError(f"analyses.{name}: its scheme needs `{needs}`. Use scheme `station`.")
             for upstream in self.upstream(name):
                 if self.analyses[upstream].is_batch:
                     raise ValueError(f"analyses.{name}: the batch {upstream!r} cannot be a predictor")
