@@ -70,7 +70,7 @@ def _read_alike(own: Layer | None, path: str, crs: str | None) -> Layer:
     """A file of the same format as the study's layer is read with that layer's settings."""
     if own and Path(str(own.path)).suffix.lower() == Path(path).suffix.lower():
         return own.model_copy(update={"path": path, "crs": crs or (own.crs if own.is_points else None)})
-    return Layer(path=path, crs=crs, **own.model_dump(include={"categories", "missing"}) if own else {})
+    return Layer(path=path, crs=crs, **own.model_dump(include={"categories", "missing", "x", "y"}) if own else {})
 
 
 def _orientation(fitted: FittedAnalysis, grid: AlignedGrid, name: str, sea: str | None) -> tuple[int, int]:

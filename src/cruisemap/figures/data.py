@@ -50,7 +50,7 @@ def distributions(results: Results) -> Figure:
             label.set_horizontalalignment(side)  # type: ignore[arg-type]
         axes.set_yticks([])
         axes.set_title(style.short(results.variable(str(name)), 22), size=8, pad=2, y=1)
-    figure.supylabel("Share of samples", size=9)
+    figure.supylabel("Samples", size=9)
     return figure
 
 
