@@ -21,7 +21,8 @@ from cruisemap.example.basin import Basin
 from cruisemap.geodesy import LocalFrame
 from cruisemap.learners.catalogue import list_candidates
 from cruisemap.learners.setup import Setup
-from cruisemap.mapping.candidates import CANDIDATES, Coordinates, Lesson, Sites
+from cruisemap.mapping.blending import COMPETING
+from cruisemap.mapping.candidates import Coordinates, Lesson, MetaModel, Sites
 from cruisemap.validation.folds import Folds
 from cruisemap.validation.tuning import Search, Task, cross_validate
 
@@ -101,20 +102,21 @@ def map_model_rows(n):
     sites = Sites(X, LocalFrame.around(*X.T[:2], "EPSG:4326")(*X.T[:2]))
     setup = Setup(("x", "y", "depth"), n, options={"forest": {"trees": [500], "mtry": [2]}})
     lesson, cells = Lesson(sites.subset(seen), task.y[seen], task.y[seen], np.arange(n), setup), sites.subset(~seen)
+    models = {"meta": MetaModel} | {name: model for name, (model, _) in COMPETING.items()}
     trees = {"n_estimators": 500, "min_samples_split": 4, "bootstrap": True, "oob_score": True}
     process = GaussianProcessRegressor(1.0 * Matern([2.0] * 3) + WhiteKernel(0.2), normalize_y=True)
     peers = {
         "meta": (ensemble.RandomForestRegressor(max_features=2, **trees), X),
         "forest": (ensemble.RandomForestRegressor(max_features=1, **trees), X),
         "oblique trees": (
-            ensemble.ExtraTreesRegressor(max_features=3, **trees),
-            CANDIDATES["oblique trees"][0](lesson).features(sites),
+            ensemble.ExtraTreesRegressor(max_features=6, **trees),
+            models["oblique trees"](lesson).features(sites),
         ),
         "gaussian process": (process, Coordinates(lesson)(sites)),
     }
     for name, (peer, table) in peers.items():
         runs = (
-            timed(lambda name=name: CANDIDATES[name][0](lesson).predict(cells)),
+            timed(lambda name=name: models[name](lesson).predict(cells)),
             timed(lambda peer=peer, table=table: peer.fit(table[seen], lesson.y).predict(table[~seen])),
         )
         work = f"Map model, {name}, {n:,} samples (r2)"

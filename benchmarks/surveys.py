@@ -43,7 +43,7 @@ def association(species, predictors=(), **settings):
 
 
 NORTH, BERING = ["abiotics"], ["BOT_TEMP", "SURF_TEMP"]
-# The design was settled on the "design" half alone. The "apart" half was only scored.
+# The design was settled on the "design" responses. The others were only scored.
 HALVES = {
     "design": {
         ("northsea", "year >= 2012"): {
@@ -81,6 +81,23 @@ HALVES = {
         ("cod", "year >= 2013"): {
             "density": continuous(column="density", scale="log1p"),
             "presence": {"kind": "classes", "response": {"column": "present"}},
+        },
+    },
+    "further": {
+        ("northsea", "year <= 1997"): {
+            "richness": continuous(NORTH, table="macrofauna", index="richness"),
+            "Nucula": continuous(NORTH, table="macrofauna", column="Nucula nitidosa", scale="log1p"),
+            "Harpinia": continuous(NORTH, table="macrofauna", column="Harpinia antennaria"),
+            "zones": association("macrofauna", NORTH),
+        },
+        ("santos", None): {
+            "simpson": continuous(table="density", index="simpson"),
+            "Desmoscolex": continuous(table="density", column="Desmoscolex", scale="log1p"),
+            "Molgolaimus": continuous(table="density", column="Molgolaimus"),
+        },
+        ("bering", "YEAR == 1984"): {
+            "cod": continuous(BERING, table="catch", column="21720", scale="fourth-root"),
+            "shannon": continuous(BERING, table="catch", index="shannon"),
         },
     },
 }

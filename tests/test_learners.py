@@ -3,12 +3,15 @@ import pandas as pd
 import pytest
 from helpers import noise_survey, question_of
 from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import Matern, WhiteKernel
 
 from cruisemap.errors import CruisemapError
 from cruisemap.geodesy import day_length
 from cruisemap.learners import consensus
 from cruisemap.learners.catalogue import list_candidates
+from cruisemap.learners.covariance import MaternSum
 from cruisemap.learners.kriging import Kriging
+from cruisemap.learners.scales import PowerLaw
 from cruisemap.learners.setup import Setup
 from cruisemap.learners.vgpm import euphotic_depth, vgpm
 from cruisemap.mapping.base import fit_base
@@ -73,6 +76,25 @@ def test_kriging_leaves_out_as_a_refit_does():
     assert kriging.held_out[0] == pytest.approx(kriging.mean + kriging.spread * refit.predict(X[:1]))
 
 
+def test_the_covariance_and_its_gradient_are_scikit_learns():
+    X, others = np.random.default_rng(0).normal(size=(2, 15, 4))
+    ours = MaternSum((0, 2), np.array([0.7, 1.0, 2.0, 3.0, 4.0, 0.4, 0.5, 1.5, 0.2]))
+    theirs = 0.7 * Matern([1.0, 2.0, 3.0, 4.0]) + 0.4 * Matern([1e12, 1e12, 0.5, 1.5]) + WhiteKernel(0.2)
+    (covariance, gradient), (expected, slopes) = ours(X, eval_gradient=True), theirs(X, eval_gradient=True)
+    np.testing.assert_allclose(covariance, expected)
+    np.testing.assert_allclose(gradient, np.delete(slopes, [6, 7], axis=2), atol=1e-12)
+    np.testing.assert_allclose(ours(X, others), theirs(X, others))
+    np.testing.assert_allclose(ours.diag(X), theirs.diag(X))
+
+
+def test_a_term_for_the_layers_carries_an_effect_of_depth_to_unsampled_places():
+    random = np.random.default_rng(0)
+    X, far = random.normal(size=(80, 3)), random.normal(size=(500, 3)) * [1, 1, 0.7] + [6, 0, 0]
+    Y = np.sin(2 * X[:, 2:]) + 0.5 * np.sin(2 * X[:, :1]) + random.normal(0, 0.1, (80, 1))
+    joint, summed = (Kriging(X, Y, np.arange(80), 0, first).predict(far) - np.sin(2 * far[:, 2:]) for first in (0, 2))
+    assert summed.std() < 0.15 < 0.3 < joint.std()
+
+
 def test_scardis_baselines_on_simulated_production():
     random = np.random.default_rng(0)
     inputs = {
@@ -91,3 +113,10 @@ def test_scardis_baselines_on_simulated_production():
     assert r2["vgpm, calibration line"] > 0.97 > r2["product"] > r2["vgpm, calibration none"]
     assert r2["network, hidden 4"] > 0.9
     np.testing.assert_allclose(base.in_own_units(base.search.held_out[0], 0)[:, 0], vgpm(*inputs.values())[~base.test])
+
+
+def test_the_power_law_recovers_a_simulated_mean():
+    random = np.random.default_rng(0)
+    predicted = random.lognormal(1, 1.5, 20_000)
+    law = PowerLaw.fit(predicted, random.poisson(2 * predicted**0.7), 20_000)
+    assert (law.factor, law.power) == pytest.approx((2, 0.7), rel=0.02)

@@ -137,3 +137,14 @@ def test_a_count_is_never_mapped_below_zero():
         and (layers["lower"] <= layers["prediction"]).all()
         and (layers["prediction"] <= layers["upper"]).all()
     )
+
+
+def test_intervals_hold_the_zeros_of_a_patchy_taxon():
+    def counts(x, random):
+        return random.poisson(np.where(x > 1.5, 30, 0.02)) * 12.8
+
+    random, (design, variables, _) = np.random.default_rng(0), noise_survey(0, 100, 1, 1)
+    model = fit_map(Lineage(fit_base(question_of(design, variables, counts(design["x"], random), XY, **QUICK))))
+    cells = pd.DataFrame(random.uniform(0, 3, (2000, 2)), columns=XY)
+    lower, absent = model.layers(cells)[1]["lower"], counts(cells["x"], random) == 0
+    assert np.mean(lower[absent] == 0) > 0.95 and lower[lower > 0].min() >= 12.8

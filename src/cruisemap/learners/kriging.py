@@ -1,7 +1,7 @@
 """A Gaussian process on station means, with a bounded cost."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,13 @@ from scipy.sparse import csr_array
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
+
+from cruisemap.learners.covariance import MaternSum
 
 MOST_TO_TUNE = 300
 MOST_POINTS = 800
-PRIOR_SD = 1.0  # of the log of each hyperparameter. A hundred stations alone fit them too closely
-CHUNK = 2048
+PRIOR_SD = 1.5  # of the log of each hyperparameter. A hundred stations alone fit them too closely
+PAIRS_PER_CHUNK = 40_000  # few enough to stay in the processor's cache
 
 warnings.filterwarnings("ignore", category=ConvergenceWarning, module="sklearn.gaussian_process")
 
@@ -41,41 +42,49 @@ def _most_probable(objective: Callable[..., Any], start: np.ndarray, bounds: np.
 class Kriging:
     """Matérn 3/2, with a length scale for each column of `X`, which should have a spread near 1.
 
+    With `layers_from`, a second term sees only the columns from there on: an effect of depth that holds everywhere.
     The columns of `Y` share one kernel. Above `MOST_POINTS` stations, neighbouring ones are pooled.
     `held_out` predicts each row without its station.
     """
 
-    def __init__(self, X: np.ndarray, Y: np.ndarray, groups: np.ndarray, seed: int) -> None:
+    def __init__(self, X: np.ndarray, Y: np.ndarray, groups: np.ndarray, seed: int, layers_from: int = 0) -> None:
         groups = np.unique(groups, return_inverse=True)[1]
         points, means, counts = group_means(X, groups), group_means(Y, groups), np.bincount(groups)
         self.mean, self.spread = means.mean(axis=0), np.sqrt(means.var(axis=0).mean()) or 1.0
         within = ((Y - means[groups]) ** 2).mean(axis=1).sum() / max(len(Y) - len(means), 1) / self.spread**2
         targets, noise = (means - self.mean) / self.spread, within / counts + 1e-6
 
-        start = ConstantKernel(1.0) * Matern(np.full(X.shape[1], 2.0), nu=1.5) + WhiteKernel(0.2)
+        start = MaternSum.starting((0, layers_from) if 0 < layers_from < X.shape[1] else (0,), X.shape[1])
         some = np.random.default_rng(seed).permutation(len(points))[:MOST_TO_TUNE]
         tuner = GaussianProcessRegressor(start, alpha=noise[some], optimizer=_most_probable)
         kernel = tuner.fit(points[some], targets[some]).kernel_
-        noise += kernel.k2.noise_level
+        noise += kernel.noise
         if len(points) > MOST_POINTS:
             kmeans = KMeans(MOST_POINTS, init="random", n_init=1, max_iter=10, random_state=seed)
-            pools = np.unique(kmeans.fit_predict(points / kernel.k1.k2.length_scale), return_inverse=True)[1]
+            scaled = np.hstack([np.sqrt(variance) * part for variance, part in kernel.terms(points)])
+            pools = np.unique(kmeans.fit_predict(scaled), return_inverse=True)[1]
             noise = group_means(noise[:, None], pools)[:, 0] / np.bincount(pools)
             points, targets, groups = group_means(points, pools), group_means(targets, pools), pools[groups]
-        self.process = GaussianProcessRegressor(kernel.k1, alpha=noise, optimizer=None).fit(points, targets)
+        self.process = GaussianProcessRegressor(kernel.without_noise(), alpha=noise, optimizer=None)
+        self.process.fit(points, targets)
         self.precision = cho_solve((self.process.L_, True), np.eye(len(points)))
         left_out = targets - self.precision @ targets / np.diag(self.precision)[:, None]
         self.held_out = self.mean + self.spread * left_out[groups]
 
+    def _covariances(self, X: np.ndarray) -> Iterator[np.ndarray]:
+        """With the stations, for a few rows at a time."""
+        stations = self.process.X_train_
+        step = max(PAIRS_PER_CHUNK // len(stations), 128)
+        return (self.process.kernel_(X[at : at + step], stations) for at in range(0, len(X), step))
+
     def predict(self, X: np.ndarray) -> np.ndarray:
-        parts = [self.process.predict(X[at : at + CHUNK]).reshape(-1, len(self.mean)) for at in range(0, len(X), CHUNK)]
-        return self.mean + self.spread * np.concatenate(parts)
+        return self.mean + self.spread * np.concatenate([near @ self.process.alpha_ for near in self._covariances(X)])
 
     def standard_error(self, X: np.ndarray) -> np.ndarray:
         """Of the underlying surface, with the uncertainty of its overall mean, as in ordinary kriging."""
-        kernel, ones, variances = self.process.kernel_, self.precision.sum(axis=0), []
-        for at in range(0, len(X), CHUNK):
-            near = kernel(X[at : at + CHUNK], self.process.X_train_)
-            explained = ((near @ self.precision) * near).sum(axis=1)
-            variances.append(kernel.k1.constant_value - explained + (1 - near @ ones) ** 2 / ones.sum())
-        return self.spread * np.sqrt(np.maximum(np.concatenate(variances), 0))
+        ones = self.precision.sum(axis=0)
+        explained = [
+            ((near @ self.precision) * near).sum(axis=1) - (1 - near @ ones) ** 2 / ones.sum()
+            for near in self._covariances(X)
+        ]
+        return self.spread * np.sqrt(np.maximum(self.process.kernel_.diag(X) - np.concatenate(explained), 0))

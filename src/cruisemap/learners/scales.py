@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import brentq
+from scipy.optimize import brentq, minimize_scalar
 
 
 @dataclass(frozen=True)
@@ -41,3 +41,27 @@ class Scale:
         if self.name == "none" or excess(0) >= 0:
             return 0.0
         return brentq(excess, 0, max(y.mean(), 1) if self.name in ("sqrt", "fourth-root") else 200)
+
+
+@dataclass(frozen=True)
+class PowerLaw:
+    """Mends what one variance cannot: back from a log or root scale, high predictions are mostly too high."""
+
+    factor: float = 1.0
+    power: float = 1.0
+
+    @classmethod
+    def fit(cls, held_out: np.ndarray, y: np.ndarray, stations: int) -> "PowerLaw":
+        """By Poisson likelihood, which keeps the observed mean. Few stations leave the power near 1."""
+        if y.min() < 0 or not y.any() or not held_out.any():
+            return cls()
+        logs = np.log(held_out / held_out.mean() + 1e-9)
+
+        def loss(power: float) -> float:
+            return np.log(np.exp(power * logs).mean()) - power * logs @ y / y.sum() + 2 * (power - 1) ** 2 / stations
+
+        power = round(float(minimize_scalar(loss, bounds=(0.4, 1)).x), 3)
+        return cls(y.mean() / (held_out**power).mean(), power)
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return self.factor * values**self.power

@@ -1,6 +1,5 @@
 """The models that can draw a map, from what is known in every cell."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
@@ -38,6 +37,10 @@ class Lesson:
     @property
     def targets(self) -> np.ndarray:
         return as_columns(self.y, self.setup.n_classes)
+
+    @property
+    def n_stations(self) -> int:
+        return len(np.unique(self.stations))
 
     @property
     def layers(self) -> list[int]:
@@ -104,7 +107,7 @@ class ObliqueTrees(ForestMap):
         self.categories = list(self.coordinates.levels)
         X = self.features(lesson.sites)
         setup = replace(lesson.setup, categorical=tuple(range(len(self.categories))))
-        self.grow(X, lesson.y, lesson, setup, randomised=True, mtry=max(2, X.shape[1] // 3))
+        self.grow(X, lesson.y, lesson, setup, randomised=True, mtry=(X.shape[1] + 1) // 2)
 
     def features(self, sites: Sites) -> np.ndarray:
         categories, numbers = sites.X[:, self.categories], self.coordinates.shaped(sites.X)
@@ -112,6 +115,18 @@ class ObliqueTrees(ForestMap):
             return np.hstack([categories, numbers])
         along = sites.places[:, :1] * np.sin(BEARINGS) + sites.places[:, 1:2] * np.cos(BEARINGS)
         return np.hstack([categories, *[numbers] * max(1, 4 - numbers.shape[1]), along])
+
+
+class OwnUnitTrees(ObliqueTrees):
+    """Learns the mean itself, which a model on a log or root scale only approximates. It answers on that scale."""
+
+    def __init__(self, lesson: Lesson) -> None:
+        self.scale = lesson.setup.scale
+        super().__init__(replace(lesson, y=self.scale.expected(lesson.y)))
+        self.held_out = self.scale.forward(self.held_out)
+
+    def predict(self, sites: Sites) -> np.ndarray:
+        return self.scale.forward(super().predict(sites))
 
 
 class Coordinates:
@@ -145,32 +160,33 @@ class Coordinates:
         return np.hstack([*position, self.shaped(sites.X) / self.spreads, *levels])
 
 
+def _is_skewed(y: np.ndarray) -> bool:
+    """Never negative, and with a skewness above 1."""
+    return y.min() >= 0 and np.mean((y - y.mean()) ** 3) > y.std() ** 3 > 0
+
+
 class GaussianProcess:
-    """Kriging on position and layers. For classes it smooths their shares."""
+    """Kriging on position and layers. For classes it smooths their shares.
+
+    A skewed response is kriged on its square root, or a few large values would set the whole covariance.
+    """
 
     def __init__(self, lesson: Lesson) -> None:
         self.classify, self.coordinates = lesson.setup.n_classes > 0, Coordinates(lesson)
-        points = self.coordinates(lesson.sites)
-        groups = lesson.stations
+        points, groups, y = self.coordinates(lesson.sites), lesson.stations, lesson.y
         if lesson.sites.places is None:  # a station's samples may then differ in all that the process sees
             groups = np.unique(points, axis=0, return_inverse=True)[1]
-        self.kriging = Kriging(points, lesson.targets, groups, lesson.setup.seed)
-        self.held_out = self._shares(self.kriging.held_out)
+        self.rooted = not self.classify and lesson.setup.scale.name in ("none", "sqrt") and _is_skewed(y)
+        targets = np.sqrt(lesson.targets) if self.rooted else lesson.targets
+        self.kriging = Kriging(points, targets, groups, lesson.setup.seed, self.coordinates.axes.shape[1])
+        self.unbiasing = y.mean() / np.mean(np.maximum(self.kriging.held_out, 0) ** 2) if self.rooted else 1.0
+        self.held_out = self._finished(self.kriging.held_out)
 
-    def _shares(self, predicted: np.ndarray) -> np.ndarray:
+    def _finished(self, predicted: np.ndarray) -> np.ndarray:
         if not self.classify:
-            return predicted
+            return self.unbiasing * np.maximum(predicted, 0) ** 2 if self.rooted else predicted
         shares = np.clip(predicted, 1e-9, 1)
         return shares / shares.sum(axis=1, keepdims=True)
 
     def predict(self, sites: Sites) -> np.ndarray:
-        return self._shares(self.kriging.predict(self.coordinates(sites)))
-
-
-# Each with its weight before any is fitted. The two smooth ones do better on most real surveys.
-CANDIDATES: dict[str, tuple[Callable[[Lesson], MapCandidate], float]] = {
-    "meta": (MetaModel, 0.1),
-    "forest": (DirectForest, 0.1),
-    "oblique trees": (ObliqueTrees, 0.4),
-    "gaussian process": (GaussianProcess, 0.4),
-}
+        return self._finished(self.kriging.predict(self.coordinates(sites)))

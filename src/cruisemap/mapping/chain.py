@@ -4,15 +4,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import nnls
 
 from cruisemap.geodesy import LocalFrame, is_geographic, wrap_near
+from cruisemap.learners.scales import PowerLaw
 from cruisemap.mapping.base import BaseModel
-from cruisemap.mapping.candidates import CANDIDATES, Lesson, MapCandidate, MetaModel, Sites
+from cruisemap.mapping.blending import COMPETING, fit_blend
+from cruisemap.mapping.candidates import Lesson, MapCandidate, MetaModel, Sites
 from cruisemap.mapping.question import Encoder, Question, Target
 from cruisemap.validation.tuning import Model
-
-SHRINKAGE = 300  # stations at which the fitted weights count as much as the prior ones
 
 
 class BaseAsMap:
@@ -37,6 +36,7 @@ class Chain:
     candidates: dict[str, MapCandidate] = field(default_factory=dict)
     weights: dict[str, float] = field(default_factory=dict)
     variances: dict[str, float] = field(default_factory=dict)  # for each candidate, and for "blend"
+    correction: PowerLaw = field(default_factory=PowerLaw)  # of the blend
     by_station: pd.DataFrame = field(default_factory=pd.DataFrame)  # held-out predictions, for downstream chains
 
     @classmethod
@@ -76,7 +76,7 @@ class Chain:
         return {name: model.predict(sites) for name, model in self.candidates.items() if everyone or self.weights[name]}
 
     def blend(self, members: dict[str, np.ndarray]) -> np.ndarray:
-        return self.target.scale.expected(self.mix(members), self.variances["blend"])
+        return self.correction(self.target.scale.expected(self.mix(members), self.variances["blend"]))
 
     def mix(self, members: dict[str, np.ndarray]) -> np.ndarray:
         return np.sum([self.weights[name] * predicted for name, predicted in members.items()], axis=0)
@@ -110,15 +110,6 @@ class Lineage:
         return measured, measured.assign(**mapped[self.question.notes["bathymetry"]])
 
 
-def blend_weights(held_out: list[np.ndarray], targets: np.ndarray, stations: int) -> np.ndarray:
-    """Least squares among weights that are at least zero and sum to one, drawn towards the prior ones."""
-    errors = np.column_stack([(predicted - targets).ravel() for predicted in held_out])
-    errors /= np.linalg.norm(errors) or 1.0
-    fitted = nnls(np.vstack([errors, np.ones(len(held_out))]), np.append(np.zeros(len(errors)), 1))[0]
-    trust = stations / (stations + SHRINKAGE)
-    return trust * fitted / fitted.sum() + (1 - trust) * np.array([prior for _, prior in CANDIDATES.values()])
-
-
 def fit_chain(lineage: Lineage, without: np.ndarray) -> tuple[Chain, Model]:
     """Fit everything anew without the named stations, in this analysis and in all upstream of it."""
     question, target = lineage.question, lineage.question.target
@@ -146,13 +137,7 @@ def fit_chain(lineage: Lineage, without: np.ndarray) -> tuple[Chain, Model]:
         direct = BaseAsMap(model, held_out, [names.index(name) for name in question.encoder.names])
         chain.candidates, chain.weights = {"meta": meta, "base": direct}, {"meta": 0.0, "base": 1.0}
     else:
-        chain.candidates = {
-            name: meta if name == "meta" else candidate(lesson) for name, (candidate, _) in CANDIDATES.items()
-        }
-        weights = blend_weights(
-            [c.held_out for c in chain.candidates.values()], lesson.targets, len(np.unique(lesson.stations))
-        )
-        chain.weights = dict(zip(chain.candidates, weights, strict=True))
+        chain.candidates, chain.weights = fit_blend(lesson, meta)
 
     held = {name: candidate.held_out for name, candidate in chain.candidates.items()}
     observed = question.y[kept][known]
@@ -160,5 +145,7 @@ def fit_chain(lineage: Lineage, without: np.ndarray) -> tuple[Chain, Model]:
         chain.variances[name] = target.scale.unbiasing_variance(predicted[:, 0], observed)
     if "base" in chain.candidates and getattr(model.fitted.candidate.module, "OWN_UNITS", False):
         chain.variances |= {"base": 0.0, "blend": 0.0}
+    if target.scale.name != "none" and set(COMPETING) <= set(held):
+        chain.correction = PowerLaw.fit(chain.blend(held)[:, 0], observed, lesson.n_stations)
     chain.by_station = pd.DataFrame(chain.blend(held)).groupby(stations[known].to_numpy()).mean()
     return chain, model

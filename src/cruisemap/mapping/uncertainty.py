@@ -12,6 +12,7 @@ from cruisemap.validation.applicability import Applicability
 from cruisemap.validation.metrics import best_threshold
 
 MOST_RANKED = 3000  # samples that the predictors' weights are estimated from
+OFTEN = (1 - intervals.LEVEL) / 2  # a share of zeros that would fill the lower tail
 Layers = dict[str, np.ndarray]
 
 
@@ -51,6 +52,7 @@ class Uncertainty:
         local, dissimilarity = np.empty(len(y)), self.applicability.held_out
         if not target.classes:
             self.lowest = held_out.min()
+            self.least_count = y[y > 0].min(initial=np.inf) if y.min() == 0 and np.mean(y == 0) > OFTEN else -np.inf
             self.local = intervals.error_forest(X, np.abs(y - held_out[:, 0]), stations, setup.categorical, setup.seed)
             local = self.local.oob_prediction_
 
@@ -81,6 +83,7 @@ class Uncertainty:
         if not self.target.classes:
             value, error = predicted[:, 0], self.size(self._clues(predicted, local, dissimilarity))
             lower, upper = (np.maximum(value + factor * error, self.target.scale.floor) for factor in self.factors)
+            lower[lower < self.least_count] = 0  # a bound between absence and one animal would only shut out absences
             return {"prediction": value, "error": error, "lower": lower, "upper": upper} | layers
         probability, present = self.classes(predicted)
         decided = self.target.decide(probability)
