@@ -34,7 +34,7 @@ rule write_maps:
     priority: 1
     conda:
         "../envs/models.yaml"
-    threads: plan.threads
+    threads: plan.branch_threads
     resources:
         mem_mb=plan.memory(1200, per_sample=0.05),
         runtime=plan.minutes(15, per_million_cells=0.2),

@@ -30,7 +30,7 @@ rule fit_map:
     priority: 2
     conda:
         "../envs/models.yaml"
-    threads: plan.threads
+    threads: plan.branch_threads
     resources:
         mem_mb=plan.memory(800, per_sample=0.08),
         runtime=plan.minutes(15, per_thousand_samples=10),
@@ -72,9 +72,10 @@ rule explain_model:
         receipt="results/.work/{analysis}/all/explain_model.json",
     log:
         "results/logs/{analysis}/explain_model.log",
+    priority: 1
     conda:
         "../envs/models.yaml"
-    threads: plan.threads
+    threads: plan.branch_threads
     resources:
         mem_mb=plan.memory(1000, per_sample=0.03),
         runtime=plan.minutes(20, per_thousand_samples=2),

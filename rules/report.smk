@@ -31,7 +31,7 @@ rule write_report:
     localrule: True
     conda:
         "../envs/figures.yaml"
-    threads: 4
+    threads: 1
     resources:
         mem_mb=plan.memory(1000),
         runtime=plan.minutes(10),

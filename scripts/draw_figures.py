@@ -7,5 +7,6 @@ with Job() as job:
     settings = job.settings if job.recipe["settings"] else None
     results = Results.of(job.name, job.inherited(), settings, job.recipe)
     for name, content in draw_all(results, job.threads).items():
-        with replacing(job.claim(job.results / "figures" / name)) as partial:
+        folder = job.step.folder if name.endswith(".webp") else job.results / "figures"
+        with replacing(job.claim(folder / name)) as partial:
             partial.write_bytes(content)

@@ -6,5 +6,5 @@ from cruisemap.study.layout import RESULTS
 
 with Job() as job:
     config = Config.model_validate(job.recipe["config"])
-    page = render_report(config, job.recipe["order"], job.inherited(), job.recipe["files"], job.threads)
+    page = render_report(config, job.recipe["order"], job.inherited(), job.recipe["files"])
     write_text(job.claim(RESULTS / "report.html"), page)

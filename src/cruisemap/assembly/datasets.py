@@ -8,8 +8,7 @@ import pandas as pd
 from cruisemap.assembly import predictors, responses
 from cruisemap.assembly.gridded import GridFacts
 from cruisemap.errors import CruisemapError, UnfittableError, listing
-from cruisemap.learners.catalogue import refuse_unsuited
-from cruisemap.learners.setup import Setup
+from cruisemap.learners.needs import refuse_unsuited
 from cruisemap.study.analyses import FEW_PLACES, Analysis
 from cruisemap.study.dataset import Dataset
 from cruisemap.survey.findings import Findings
@@ -129,7 +128,7 @@ class Cutter:
             raise UnfittableError(f"the response is always {values.iloc[0]}{where}, so there is nothing to learn.")
         names = (*data["variables"], *self.survey.config.upstream(self.name))
         options = self.settings.model_dump(include={"production"})
-        refuse_unsuited(self.settings.learners, Setup(names, len(values), options=options))
+        refuse_unsuited(self.settings.learners, names, len(values), options)
         if scope == "all" and not self.settings.is_batch:
             on_grid = data.notes["map_predictors"] if self.grid else []
             others = [name for name in data["variables"] if name not in on_grid]

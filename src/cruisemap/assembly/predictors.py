@@ -6,7 +6,7 @@ import pandas as pd
 from cruisemap.assembly.responses import one_spelling
 from cruisemap.errors import CruisemapError, listing
 from cruisemap.expressions import Expression
-from cruisemap.learners.tree_growth import MAX_LEVELS
+from cruisemap.learners.needs import MAX_LEVELS
 from cruisemap.study.analyses import Analysis
 from cruisemap.study.limits import refuse_beyond
 from cruisemap.survey.findings import Findings

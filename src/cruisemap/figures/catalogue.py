@@ -4,7 +4,6 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
-from io import BytesIO
 from multiprocessing import get_context
 from typing import Any
 
@@ -12,10 +11,10 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from cruisemap.figures import clusters, data, explanations, skill, som, style
+from cruisemap.figures.encoding import encode
 from cruisemap.figures.maps import Maps
 from cruisemap.figures.results import Results
 
-NO_DATES = {"png": {}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
 IN_A_BATCH = ("prediction", "error", "observed_against_held_out")
 
 
@@ -26,6 +25,7 @@ class Entry:
     draw: Callable[[Any], Figure | None]
     caption: str
     continuous: bool = False
+    width_in_report: int = 1000  # pixels. The file in figures/ keeps its full size
 
     @property
     def is_map(self) -> bool:
@@ -46,7 +46,7 @@ SECTIONS = {
         Entry("som_progress", "som_progress", som.progress, "Training of the best-fitting map."),
         Entry("som_counts", "som_units", som.counts, "Samples on each unit."),
         Entry("som_u_matrix", "som_units", som.u_matrix, "The U-matrix. Ridges part unlike communities."),
-        Entry("som_samples", "som_samples", som.samples_by_unit, "Samples on their units. A star marks a possible outlier."),
+        Entry("som_samples", "som_samples", som.samples_by_unit, "Samples on their units. A star marks a possible outlier.", width_in_report=2000),
         Entry("som_planes", "som_codebook", som.planes, "The variables that vary most over the map."),
         Entry("som_variables", "som_variables", som.variable_directions, "The direction in which each of them rises."),
     ],
@@ -133,9 +133,9 @@ def _draw(results: Results, entries: list[Entry]) -> dict[str, bytes]:
                 continue
             if look["simulated"]:
                 _mark_simulated(figure)
-            for ending in dict.fromkeys(["png", *look["formats"]]):
-                figure.savefig(file := BytesIO(), format=ending, dpi=look["dpi"], metadata=NO_DATES[ending])
-                files[f"{entry.name}.{ending}"] = file.getvalue()
+            width = None if "/" in results.name else entry.width_in_report  # the report shows no member of a batch
+            for ending, content in encode(figure, look["formats"], look["dpi"], width).items():
+                files[f"{entry.name}.{ending}"] = content
     return files
 
 

@@ -39,13 +39,17 @@ class Picture:
 
     @classmethod
     def read(cls, path: Path, side: int = SIDE) -> "Picture":
-        with gdal_limits(), rasterio.open(path) as raster:
+        with rasterio.open(path) as raster:
+            # An overview's cells are true ones too, and lie within a quarter of a drawn cell of where it puts them.
+            fine = sum(factor <= max(raster.shape) / side / 2 for factor in raster.overviews(1))
+            names = raster.descriptions
+        with gdal_limits(), rasterio.open(path, **{"overview_level": fine - 1} if fine else {}) as raster:
             values, cells = read_coarse(raster, side)
             x, y = (
                 cells.c + (np.arange(values.shape[2]) + 0.5) * cells.a,
                 cells.f + (np.arange(values.shape[1]) + 0.5) * cells.e,
             )
-            return cls(values, x, y, raster.descriptions, raster.crs.to_wkt())
+            return cls(values, x, y, names, raster.crs.to_wkt())
 
     @property
     def extent(self) -> tuple[float, float, float, float]:

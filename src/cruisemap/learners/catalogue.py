@@ -9,9 +9,8 @@ from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from cruisemap.errors import CruisemapError
 from cruisemap.learners import boosting, consensus, forest_search, knn, linear, network, product, svm, vgpm
-from cruisemap.learners.formula import input_columns
+from cruisemap.learners.needs import refuse_unsuited
 from cruisemap.learners.setup import Setup
 
 LEARNERS: dict[str, ModuleType] = {
@@ -81,19 +80,8 @@ class Fitted:
         return aligned
 
 
-def refuse_unsuited(learners: list[str], setup: Setup) -> None:
-    n_rows = setup.n_rows
-    for name in learners:
-        input_columns(setup, getattr(LEARNERS[name], "INPUTS", ()))
-        if n_rows > (most := getattr(LEARNERS[name], "MAX_ROWS", n_rows)):
-            raise CruisemapError(
-                f"learner {name} is limited to {most:,} samples, as its time grows with their square, and there "
-                f"are {n_rows:,}. Use `learner: forest` or `boosting`, or `samples.aggregate`."
-            )
-
-
 def list_candidates(learners: list[str], setup: Setup) -> list[Candidate]:
-    refuse_unsuited(learners, setup)
+    refuse_unsuited(learners, setup.names, setup.n_rows, setup.options)
     return [
         Candidate(name, settings, getattr(LEARNERS[name], "eligible", lambda *_: True)(setup, settings))
         for name in learners

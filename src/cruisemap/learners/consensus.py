@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC
 
-from cruisemap.learners import boosting, forest_search, linear, svm
+from cruisemap.learners import boosting, forest_search, linear
 from cruisemap.learners.calibration import Calibrated
 from cruisemap.learners.forest import ForestClassifier
 from cruisemap.learners.setup import Setup, inner_folds
@@ -16,7 +16,6 @@ from cruisemap.learners.setup import Setup, inner_folds
 MEMBERS = ("glm", "forest", "boosting", "svm")
 RULES = ("vote", "mean", "wa-auc", "wa-pe", "stack-glm", "stack-forest")
 STAGED = "rule"
-MAX_ROWS = svm.MAX_ROWS
 
 
 class ConsensusClassifier(ClassifierMixin, BaseEstimator):

@@ -12,7 +12,8 @@ from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from cruisemap.learners.tree_growth import MAX_LEVELS, Problem
+from cruisemap.learners.needs import MAX_LEVELS
+from cruisemap.learners.tree_growth import Problem
 from cruisemap.learners.trees import Trees
 
 

@@ -7,9 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.linear_model import LinearRegression
 
-from cruisemap.errors import CruisemapError, listing
 from cruisemap.learners.scales import Scale
-from cruisemap.learners.setup import Setup
 
 
 class FormulaRegressor(RegressorMixin, BaseEstimator):
@@ -37,12 +35,3 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return self.scale.forward(np.maximum(self.intercept_ + self.slope_ * self._evaluate(X), self.floor_))
-
-
-def input_columns(setup: Setup, inputs: tuple[str, ...]) -> list[int]:
-    names = [setup.options["production"][role] for role in inputs]
-    if lacking := [name for name in names if name not in setup.names]:
-        raise CruisemapError(
-            f"{listing(lacking)} must be among the predictors. Add them, or name others under `production`."
-        )
-    return [setup.names.index(name) for name in names]

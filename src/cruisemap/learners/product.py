@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from cruisemap.learners.formula import FormulaRegressor, input_columns
+from cruisemap.learners.formula import FormulaRegressor
+from cruisemap.learners.needs import input_columns
 from cruisemap.learners.setup import Setup
 
 OWN_UNITS = True
-INPUTS = ("temperature", "light", "chlorophyll")
 
 
 def product(temperature: np.ndarray, light: np.ndarray, chlorophyll: np.ndarray) -> np.ndarray:
@@ -18,4 +18,4 @@ def search(setup: Setup) -> list[dict[str, str]]:
 
 
 def build(setup: Setup) -> FormulaRegressor:
-    return FormulaRegressor(product, input_columns(setup, INPUTS), "slope", setup.scale)
+    return FormulaRegressor(product, input_columns("product", setup.names, setup.options), "slope", setup.scale)

@@ -17,8 +17,8 @@ class Setup:
 
     It may also have `STAGED`, a setting whose values all come from one fit, with
     `stages(estimator, X, values)` to predict them; `eligible(setup, settings)`, to score a setting without
-    ever choosing it; `MAX_ROWS`; `INPUTS`, the predictors of a formula; and `OWN_UNITS`, if its
-    predictions need no correction for the scale.
+    ever choosing it; and `OWN_UNITS`, if its predictions need no correction for the scale.
+    Its limits and required predictors are in `needs`.
     """
 
     names: tuple[str, ...]

@@ -12,8 +12,6 @@ from sklearn.svm import SVC, SVR
 from cruisemap.learners.calibration import Calibrated
 from cruisemap.learners.setup import Setup, inner_folds
 
-MAX_ROWS = 10_000
-
 
 class CalibratedSVM(ClassifierMixin, BaseEstimator):
     """One machine for each class against the rest, calibrated on folds that keep stations whole."""

@@ -11,8 +11,8 @@ import numpy as np
 from numba import int64, uint64
 
 from cruisemap.jit import helper, inline, kernel
+from cruisemap.learners.needs import MAX_LEVELS
 
-MAX_LEVELS = 53  # a set of levels is stored as the bits of a float64
 BETTER = 1 + 1e-9  # splits that differ by rounding alone are ties, won by the first predictor drawn
 ONE = np.uint64(1)
 Array = np.ndarray

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from cruisemap.learners.formula import FormulaRegressor, input_columns
+from cruisemap.learners.formula import FormulaRegressor
+from cruisemap.learners.needs import input_columns
 from cruisemap.learners.setup import Setup
 
 OWN_UNITS = True
-INPUTS = ("chlorophyll", "temperature", "light", "day_length")
 PB_OPT = (1.2956, 0.2749, 0.0617, -0.0205, 2.462e-3, -1.348e-4, 3.4132e-6, -3.27e-8)
 
 
@@ -30,4 +30,4 @@ def search(setup: Setup) -> list[dict[str, str]]:
 
 
 def build(setup: Setup, calibration: str) -> FormulaRegressor:
-    return FormulaRegressor(vgpm, input_columns(setup, INPUTS), calibration, setup.scale)
+    return FormulaRegressor(vgpm, input_columns("vgpm", setup.names, setup.options), calibration, setup.scale)

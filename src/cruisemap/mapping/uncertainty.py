@@ -83,7 +83,7 @@ class Uncertainty:
         if not self.target.classes:
             value, error = predicted[:, 0], self.size(self._clues(predicted, local, dissimilarity))
             lower, upper = (np.maximum(value + factor * error, self.target.scale.floor) for factor in self.factors)
-            lower[lower < self.least_count] = 0  # a bound between absence and one animal would only shut out absences
+            lower[lower < self.least_count / 2] = 0  # a bound of a fraction of an animal would only shut out absences
             return {"prediction": value, "error": error, "lower": lower, "upper": upper} | layers
         probability, present = self.classes(predicted)
         decided = self.target.decide(probability)

@@ -1,7 +1,6 @@
 """Gather everything into the page."""
 
 import base64
-import io
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -9,16 +8,14 @@ from typing import Any
 import pandas as pd
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from PIL import Image
 
 from cruisemap.figures.catalogue import SECTIONS
 from cruisemap.figures.results import Results
-from cruisemap.parallel import thread_map
 from cruisemap.report import verdicts, viewer
 from cruisemap.study.config import Config
 from cruisemap.study.digests import installed_versions
+from cruisemap.study.layout import Step
 
-WIDEST = 1000  # pixels of a figure in the page. The files in figures/ keep their full size
 LIBRARIES = ("snakemake", "numpy", "pandas", "scipy", "scikit_learn", "numba", "rasterio", "matplotlib", "plotly")
 SCORES = {
     "continuous": {"r2": "R²", "rmse": "RMSE", "mae": "MAE", "bias": "Bias"},
@@ -36,12 +33,9 @@ TABLES = {
 }
 
 
-def embed(path: Path) -> str:
-    with Image.open(path) as image:
-        small, packed = image.convert("RGB"), io.BytesIO()
-    small.thumbnail((WIDEST * (2 if path.stem == "som_samples" else 1), 4 * WIDEST))
-    small.save(packed, "webp", quality=72, method=2)
-    return "data:image/webp;base64," + base64.b64encode(packed.getvalue()).decode()
+def embed(analysis: str, figure: str) -> str:
+    small = Step("draw_figures", analysis).folder / f"{figure}.webp"
+    return "data:image/webp;base64," + base64.b64encode(small.read_bytes()).decode()
 
 
 def score_table(results: Results) -> pd.DataFrame:
@@ -84,7 +78,7 @@ def sections_of(results: Results) -> list[dict[str, Any]]:
     return sections
 
 
-def render_report(config: Config, order: list[str], paths: list[Path], digests: dict[str, str], threads: int) -> str:
+def render_report(config: Config, order: list[str], paths: list[Path], digests: dict[str, str]) -> str:
     everything = {name: Results.of(name, paths, config.analyses[name], {}) for name in order}
     analyses = [results for name, results in everything.items() if not config.analyses[name].is_batch]
     mapped = [results for results in analyses if results.has("maps/prediction")]
@@ -97,9 +91,7 @@ def render_report(config: Config, order: list[str], paths: list[Path], digests: 
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    figures = [path for results in (survey, *analyses) for path in results.files.values() if path.suffix == ".png"]
-    embedded = dict(zip(figures, thread_map(embed, figures, threads), strict=True))
-    templates.filters |= {"number": verdicts.number, "embed": embedded.get}
+    templates.filters |= {"number": verdicts.number, "embed": embed}
     return templates.get_template("report.html").render(
         config=config,
         survey=survey,

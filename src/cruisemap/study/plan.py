@@ -1,6 +1,7 @@
 """What the rules ask of a study: each job's inputs, recipe, threads and resources."""
 
 import json
+import math
 import os
 import shutil
 import sys
@@ -21,6 +22,7 @@ from cruisemap.study.summary import summarise
 ANALYSIS = r"\w[\w-]*(?:/[a-z0-9-]+-[0-9a-f]{8})?"  # a member of a batch is a folder inside the batch's
 MOST_THREADS = 8
 SAMPLES_PER_THREAD = 1000
+CELLS_PER_THREAD = 1_000_000
 ByJob = Callable[..., Any]
 
 
@@ -83,6 +85,12 @@ class Plan:
         if self.workflow.remote_exec or self.workflow.non_local_exec:
             return min(2 + self._size(wildcards)[0] // SAMPLES_PER_THREAD, MOST_THREADS)
         return max(1, min((self.workflow.resource_settings.cores or 1) // self._side_by_side, MOST_THREADS))
+
+    def branch_threads(self, wildcards: Any) -> int:
+        """Maps and explanations branch from the base model. Small jobs, much of them start-up, run side by side."""
+        rows, grid = self._size(wildcards)[0], self.steps.manifest["grid"]
+        small = rows < SAMPLES_PER_THREAD and grid and math.prod(grid["shape"]) < CELLS_PER_THREAD
+        return max(1, self.threads(wildcards) // 2) if small else self.threads(wildcards)
 
     @cached_property
     def _side_by_side(self) -> int:
