@@ -44,18 +44,16 @@ def bootstrap_counts(seed, n):
 
 
 @pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("classify", [False, True])
-def test_every_node_is_what_an_exhaustive_search_gives(seed, classify):
-    random = np.random.default_rng(seed)
-    X = np.column_stack([random.normal(size=60), random.integers(5, size=60), random.integers(4, size=60)])
-    y = X[:, 0] + X[:, 2] % 2 + random.normal(size=60)
-    y = (y > 0.5) * 1 if classify else y
-    targets, size = (np.eye(2)[y], 1) if classify else (y[:, None], 5)
-    trees = (
-        (ForestClassifier if classify else ForestRegressor)(3, mtry=3, categorical=[2], random_state=seed)
-        .fit(X, y)
-        .trees_
-    )
+@pytest.mark.parametrize(("classes", "n"), [(0, 60), (2, 60), (4, 60), (4, 5)])
+def test_every_node_is_what_an_exhaustive_search_gives(seed, classes, n):
+    """The best set of levels is exact only for numbers and two classes. Five rows may all be in one bag."""
+    random, count = np.random.default_rng(seed), 180 // n
+    X = np.column_stack([random.normal(size=n), random.integers(5, size=n), random.integers(4, size=n) * (classes < 4)])
+    y = X[:, 0] + X[:, 2] % 2 + random.normal(size=n)
+    y = y.argsort().argsort() * classes // n if classes else y
+    targets, size = (np.eye(classes)[y], 1) if classes else (y[:, None], 5)
+    forest = (ForestClassifier if classes else ForestRegressor)(count, mtry=3, categorical=[2], random_state=seed)
+    trees = forest.fit(X, y).trees_
 
     def impurity(rows):
         return ((targets[rows] - targets[rows].mean(axis=0)) ** 2).sum()
@@ -76,16 +74,16 @@ def test_every_node_is_what_an_exhaustive_search_gives(seed, classify):
             check(trees.child[node] + 1, rows[right])
 
     for root, tree_seed in zip(
-        trees.roots, np.random.RandomState(seed).randint(2**63, size=3, dtype=np.uint64), strict=True
+        trees.roots, np.random.RandomState(seed).randint(2**63, size=count, dtype=np.uint64), strict=True
     ):
-        check(root, np.repeat(np.arange(60), bootstrap_counts(tree_seed, 60).astype(int)))
+        check(root, np.repeat(np.arange(n), bootstrap_counts(tree_seed, n).astype(int)))
 
 
 @pytest.mark.parametrize("randomised", [False, True])
 def test_boxed_descent_equals_a_walk(randomised):
     random = np.random.default_rng(0)
-    smooth = np.column_stack([np.linspace(0, 1, 4500), np.sin(np.linspace(0, 9, 4500)), np.arange(4500) // 700 % 4])
-    X = smooth[random.permutation(4500)[:150]]
+    smooth = np.column_stack([np.linspace(0, 1, 9000), np.sin(np.linspace(0, 9, 9000)), np.arange(9000) // 700 % 4])
+    X = smooth[random.permutation(9000)[:150]]
     y = X.sum(axis=1) + random.normal(size=150)
     options = {"categorical": [2], "randomised": randomised, "random_state": 0}
     numbers, votes = ForestRegressor(5, **options).fit(X, y), ForestClassifier(5, **options).fit(X, y > 2)

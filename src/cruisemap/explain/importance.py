@@ -11,6 +11,7 @@ from cruisemap.learners.trees import Trees
 
 CORRELATED = 0.7
 LEVEL = 0.05
+VALUES_AT_ONCE = 100_000
 
 
 def out_of_bag_importance(trees: Trees, X: np.ndarray, y: np.ndarray, seed: int, by_class: bool = False) -> np.ndarray:
@@ -20,21 +21,17 @@ def out_of_bag_importance(trees: Trees, X: np.ndarray, y: np.ndarray, seed: int,
     the overall rise and, `by_class`, one follows for each class.
     """
     random, unseen = np.random.default_rng(seed), ~trees.in_bag
-    donors = np.zeros(unseen.shape, np.int64)
-    for tree, rows in enumerate(map(np.flatnonzero, unseen)):
-        donors[tree, rows] = random.permutation(rows)
+    donors = np.concatenate([random.permutation(rows) for rows in map(np.flatnonzero, unseen)])
+    cases, leaves = np.column_stack([*np.nonzero(unseen), donors]), trees.out_of_bag(X)[unseen]
     members = np.hstack([np.ones((len(y), 1)), y[:, None] == np.arange(trees.n_classes * by_class)])
-    counts = unseen @ members
-
-    def errors(shuffled: int) -> np.ndarray:
-        leaves = trees.out_of_bag(X, shuffled, donors)
-        leaves[trees.in_bag] = np.broadcast_to(y, leaves.shape)[trees.in_bag]
-        return ((leaves != y) if trees.n_classes else (leaves - y) ** 2) @ members / np.maximum(counts, 1)
-
-    intact = errors(-1)
-    return np.array([(errors(j) - intact).sum(axis=0) for j in range(X.shape[1])]) / np.maximum(
-        (counts > 0).sum(axis=0), 1
-    )
+    counts, rises = unseen @ members, np.zeros((X.shape[1], members.shape[1]))
+    loss = (lambda wrong: (wrong != 0) * 1.0) if trees.n_classes else np.square
+    for start in range(0, len(cases), step := VALUES_AT_ONCE // X.shape[1]):
+        some, intact = cases[start : start + step], leaves[start : start + step]
+        tree, row, _ = some.T
+        rise = loss(trees.with_swaps(X, some, intact) - y[row, None]) - loss(intact - y[row])[:, None]
+        rises += rise.T @ (members[row] / np.maximum(counts[tree], 1))
+    return rises / np.maximum((counts > 0).sum(axis=0), 1)
 
 
 def shuffle_stations(y: np.ndarray, stations: np.ndarray, random: np.random.Generator) -> np.ndarray:

@@ -5,19 +5,52 @@ whole box descends for as long as its least and greatest values fall on one side
 Sums are integers, so they do not depend on how the rows were boxed.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import uint64
 
-from cruisemap.jit import inline, kernel
+from cruisemap.jit import helper, inline, kernel
 
-LANES = 16  # rows in a smallest box, which descend side by side
+LANES = 32  # rows in a smallest box, which descend side by side
 SMALLEST = 256  # smallest boxes in a block
 BLOCK = LANES * SMALLEST
 FIRST_SMALLEST = (SMALLEST - 1) // 3  # box b holds boxes 4b + 1 to 4b + 4
 BOXES = FIRST_SMALLEST + SMALLEST
 Array = np.ndarray
+
+
+class Splits(NamedTuple):
+    """The arrays of `Trees` that steer a row."""
+
+    feature: Array
+    threshold: Array
+    child: Array
+    categorical: Array
+
+
+class Block(NamedTuple):
+    """Working memory for the rows that descend together."""
+
+    cells: Array  # predictors × rows
+    cell_sums: Array  # columns × rows
+    low: Array  # boxes × predictors
+    high: Array
+    box_sums: Array
+    pending: Array  # boxes yet to descend, each with its node
+    lanes: Array
+
+    @classmethod
+    def allocate(cls, p: int, width: int) -> "Block":
+        return cls(
+            cells=np.zeros((p, BLOCK)),
+            cell_sums=np.empty((width, BLOCK), np.int64),
+            low=np.empty((BOXES, p)),
+            high=np.empty((BOXES, p)),
+            box_sums=np.empty((width, BOXES), np.int64),
+            pending=np.empty((32, 2), np.uint64),
+            lanes=np.empty(LANES, np.uint64),
+        )
 
 
 @inline
@@ -29,117 +62,132 @@ def goes_right(x: float, threshold: float, is_category: bool) -> Any:
 
 
 @inline
-def bound_boxes(cells: Array, n_rows: int, low: Array, high: Array) -> None:
-    """The range of each predictor in each box. An empty box has its low above its high."""
-    low[:], high[:] = np.inf, -np.inf
-    for row in range(n_rows):
+def fill_block(X: Array, block: Block) -> None:
+    """Copy the rows in, and find the range of each predictor in each box. An empty box has its low above its high."""
+    low, high = block.low, block.high
+    low[:], high[:], block.cell_sums[:], block.box_sums[:] = np.inf, -np.inf, 0, 0
+    for row in range(len(X)):
         box = FIRST_SMALLEST + row // LANES
-        for j in range(cells.shape[1]):
-            low[box, j], high[box, j] = min(low[box, j], cells[row, j]), max(high[box, j], cells[row, j])
+        for j in range(X.shape[1]):
+            block.cells[j, row] = x = X[row, j]
+            low[box, j], high[box, j] = min(low[box, j], x), max(high[box, j], x)
     for box in range(BOXES - 1, 0, -1):
         outer = (box - 1) // 4
-        for j in range(cells.shape[1]):
+        for j in range(X.shape[1]):
             low[outer, j], high[outer, j] = min(low[outer, j], low[box, j]), max(high[outer, j], high[box, j])
 
 
 @inline
-def descend_lanes(
-    cells: Array, first: Any, lanes: Array, feature: Array, threshold: Array, child: Array, categorical: Any
+def holds_levels(categorical: Any, j: Any) -> Any:
+    return False if categorical is None else categorical[j]
+
+
+@inline
+def descend_box(splits: Splits, block: Block, box: Any, node: Any, categorical: Any) -> Any:
+    """Down to a leaf, or to the first split that parts the box's rows."""
+    while splits.child[node] != node:
+        j, threshold = splits.feature[node], splits.threshold[node]
+        low, high, is_category = block.low[box, j], block.high[box, j], holds_levels(categorical, j)
+        if low < high if is_category else (low <= threshold) & (high > threshold):
+            break
+        node = uint64(splits.child[node] + goes_right(low, threshold, is_category))
+    return node
+
+
+@inline
+def add_lanes(
+    splits: Splits, block: Block, box: Any, node: Any, column: Array, amount: Array, categorical: Any
 ) -> None:
-    """Step all lanes together: the processor overlaps their loads and has no branch to guess."""
-    moved = uint64(1)
-    while moved:
-        moved = uint64(0)
+    """For a smallest box that `node` parts. Most lie on just one boundary, so each side is first tried as a whole."""
+    child, lanes, first = splits.child, block.lanes, (box - uint64(FIRST_SMALLEST)) * uint64(LANES)
+    left = descend_box(splits, block, box, uint64(child[node]), categorical)
+    right = descend_box(splits, block, box, child[node] + uint64(1), categorical)
+    j = splits.feature[node]
+    threshold, is_category = splits.threshold[node], holds_levels(categorical, j)
+    for lane in range(uint64(LANES)):
+        lanes[lane] = right if goes_right(block.cells[j, first + lane], threshold, is_category) else left
+    moving = (child[left] ^ left) | (child[right] ^ right)
+    while moving:  # all lanes step together: the processor overlaps their loads and has no branch to guess
+        moving = uint64(0)
         for lane in range(uint64(LANES)):
-            node = lanes[lane]
-            is_category = False if categorical is None else categorical[feature[node]]
-            lanes[lane] = child[node] + goes_right(cells[first + lane, feature[node]], threshold[node], is_category)
-            moved |= lanes[lane] ^ node
+            at, j = lanes[lane], splits.feature[lanes[lane]]
+            side = goes_right(block.cells[j, first + lane], splits.threshold[at], holds_levels(categorical, j))
+            lanes[lane] = at = child[at] + side
+            moving |= child[at] ^ at
+    for lane in range(uint64(LANES)):
+        block.cell_sums[column[lanes[lane]], first + lane] += amount[lanes[lane]]
+
+
+@helper
+def add_trees(splits: Splits, block: Block, roots: Array, column: Array, amount: Array, categorical: Any) -> None:
+    """With `categorical` as None, a faster copy is compiled that never looks for categories."""
+    pending = block.pending
+    for root in roots:
+        pending[0, 0], pending[0, 1], waiting = 0, root, uint64(1)
+        while waiting:
+            waiting -= uint64(1)
+            box = pending[waiting, 0]
+            node = descend_box(splits, block, box, pending[waiting, 1], categorical)
+            if splits.child[node] == node:
+                block.box_sums[column[node], box] += amount[node]
+            elif box < FIRST_SMALLEST:
+                for quarter in range(uint64(1), uint64(5)):
+                    pending[waiting, 0], pending[waiting, 1] = (inner := uint64(4) * box + quarter), node
+                    waiting += uint64(block.low[inner, 0] <= block.high[inner, 0])
+            else:
+                add_lanes(splits, block, box, node, column, amount, categorical)
 
 
 @kernel
-def sum_leaves(
-    X: Array,
-    roots: Array,
-    feature: Array,
-    threshold: Array,
-    child: Array,
-    categorical: Array,
-    column: Array,
-    amount: Array,
-    sums: Array,
-) -> None:
+def sum_leaves(X: Array, splits: Splits, block: Block, roots: Array, column: Array, amount: Array, sums: Array) -> None:
     """For each row and tree, add the leaf's `amount` to the leaf's `column` of `sums`."""
-    p, width, any_category = X.shape[1], sums.shape[1], categorical.any()
-    cells, cell_sums = np.zeros((BLOCK, p)), np.empty((BLOCK, width), np.int64)
-    low, high, box_sums = np.empty((BOXES, p)), np.empty((BOXES, p)), np.empty((BOXES, width), np.int64)
-    boxes, nodes, lanes = np.empty(32, np.uint64), np.empty(32, np.uint64), np.empty(LANES, np.uint64)
     for start in range(0, len(X), BLOCK):
-        n_rows = min(BLOCK, len(X) - start)
-        for row in range(n_rows):
-            for j in range(p):
-                cells[row, j] = X[start + row, j]
-        bound_boxes(cells, n_rows, low, high)
-        cell_sums[:], box_sums[:] = 0, 0
-        for root in roots:
-            boxes[0], nodes[0], waiting = 0, root, 1
-            while waiting:
-                waiting -= 1
-                box, node = boxes[waiting], nodes[waiting]
-                while child[node] != node:
-                    j = feature[node]
-                    side = goes_right(low[box, j], threshold[node], categorical[j])
-                    if low[box, j] < high[box, j] and (categorical[j] or side != (high[box, j] > threshold[node])):
-                        break
-                    node = child[node] + side
-                if child[node] == node:
-                    box_sums[box, column[node]] += amount[node]
-                elif box < FIRST_SMALLEST:
-                    for inner in range(4 * np.int64(box) + 1, 4 * np.int64(box) + 5):
-                        boxes[waiting], nodes[waiting] = inner, node
-                        waiting += low[inner, 0] <= high[inner, 0]
-                else:
-                    first = (box - uint64(FIRST_SMALLEST)) * uint64(LANES)
-                    lanes[:] = node
-                    if any_category:
-                        descend_lanes(cells, first, lanes, feature, threshold, child, categorical)
-                    else:
-                        descend_lanes(cells, first, lanes, feature, threshold, child, None)
-                    for lane in range(uint64(LANES)):
-                        cell_sums[first + lane, column[lanes[lane]]] += amount[lanes[lane]]
-        for k in range(width):
-            for inner in range(1, BOXES):
-                box_sums[inner, k] += box_sums[(inner - 1) // 4, k]
-            for row in range(n_rows):
-                sums[start + row, k] = cell_sums[row, k] + box_sums[FIRST_SMALLEST + row // LANES, k]
+        rows = X[start : start + BLOCK]
+        fill_block(rows, block)
+        if splits.categorical.any():
+            add_trees(splits, block, roots, column, amount, splits.categorical)
+        else:
+            add_trees(splits, block, roots, column, amount, None)
+        for k in range(sums.shape[1]):
+            for box in range(1, BOXES):
+                block.box_sums[k, box] += block.box_sums[k, (box - 1) // 4]
+            for row in range(len(rows)):
+                sums[start + row, k] = block.cell_sums[k, row] + block.box_sums[k, FIRST_SMALLEST + row // LANES]
+
+
+@helper
+def below(splits: Splits, node: Any, X: Array, row: Any) -> Any:
+    j = splits.feature[node]
+    return uint64(splits.child[node] + goes_right(X[row, j], splits.threshold[node], splits.categorical[j]))
 
 
 @kernel
-def out_of_bag_leaves(
-    X: Array,
-    in_bag: Array,
-    roots: Array,
-    feature: Array,
-    threshold: Array,
-    child: Array,
-    categorical: Array,
-    value: Array,
-    shuffled: int,
-    donors: Array,
-) -> Array:
-    """Each tree's prediction for the rows that it never saw, and NaN for the rest.
-
-    Row i takes predictor `shuffled` from row `donors[tree, i]`. With `shuffled` at -1 nothing is swapped.
-    """
+def out_of_bag_leaves(X: Array, in_bag: Array, roots: Array, splits: Splits, value: Array) -> Array:
+    """Each tree's prediction for the rows that it never saw, and NaN for the rest."""
     leaves = np.full(in_bag.shape, np.nan)
     for tree in range(len(roots)):
         for row in range(len(X)):
-            if in_bag[tree, row]:
-                continue
-            node = uint64(roots[tree])
-            while child[node] != node:
-                j = feature[node]
-                x = X[donors[tree, row], j] if j == shuffled else X[row, j]
-                node = child[node] + goes_right(x, threshold[node], categorical[j])
-            leaves[tree, row] = value[node]
+            if not in_bag[tree, row]:
+                node = uint64(roots[tree])
+                while splits.child[node] != node:
+                    node = below(splits, node, X, row)
+                leaves[tree, row] = value[node]
     return leaves
+
+
+@kernel
+def shuffled_leaves(X: Array, cases: Array, roots: Array, splits: Splits, value: Array, found: Array) -> None:
+    """For each case of tree, row and donor, and each predictor: the prediction if the row took it from the donor.
+
+    Only the predictors on the row's own path can change it, so the others are left as they are in `found`.
+    """
+    tried = np.full(X.shape[1], -1)
+    for case in range(len(cases)):
+        node, row, donor = uint64(roots[cases[case, 0]]), cases[case, 1], cases[case, 2]
+        while splits.child[node] != node:
+            j, other = splits.feature[node], below(splits, node, X, donor)
+            node = below(splits, node, X, row)
+            if other != node and tried[j] != case:
+                while splits.child[other] != other:
+                    other = below(splits, other, X, donor if splits.feature[other] == j else row)
+                tried[j], found[case, j] = case, value[other]

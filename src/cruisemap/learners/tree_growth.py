@@ -35,7 +35,7 @@ class Problem(NamedTuple):
 class Scratch(NamedTuple):
     """Working memory for one thread."""
 
-    rows: Array  # two blocks, used in turn down the tree, then room to reorder a category's rows
+    rows: Array  # two blocks with a row to spare, used in turn down the tree, then room to reorder a category's rows
     keys: Array  # a copy of the columns, then room for a category's ranks
     weight: Array
     centred: Array
@@ -51,9 +51,9 @@ class Scratch(NamedTuple):
 
     @classmethod
     def allocate(cls, problem: Problem) -> "Scratch":
-        n, cells = len(problem.y), len(problem.columns)
+        n, p = len(problem.y), len(problem.categorical)
         return cls(
-            rows=np.empty(2 * cells + n, np.uint32),
+            rows=np.empty(2 * (n + 1) * p + n, np.uint32),
             keys=np.concatenate([problem.columns, np.empty(n)]),
             weight=np.empty(n),
             centred=np.empty(n),
@@ -63,7 +63,7 @@ class Scratch(NamedTuple):
             left_totals=np.empty(problem.n_classes),
             levels=np.empty((2, MAX_LEVELS)),
             drawn=np.empty(problem.groups.max() + 1, np.int32),
-            predictors=np.empty(len(problem.categorical), np.int64),
+            predictors=np.empty(p, np.int64),
             pending=np.empty((n + 1, 4), np.int64),
             state=np.empty(1, np.uint64),
         )
@@ -94,9 +94,19 @@ def uniform(state: Array) -> float:
 
 
 @helper
+def sift(source: Array, target: Array, goes_right: Array, side: int) -> int:
+    """Copy the rows that go to one side, and count them. It may write one place beyond."""
+    filled, flip = uint64(0), uint64(1 - side)
+    for place in range(uint64(len(source))):
+        target[filled] = row = source[place]
+        filled += uint64(goes_right[row]) ^ flip
+    return int64(filled)
+
+
+@helper
 def draw_bootstrap(problem: Problem, work: Scratch) -> int:
     """Draw whole stations with replacement, fill the root's block, and count its distinct rows."""
-    drawn, weight, rows = work.drawn, work.weight, work.rows
+    drawn, weight = work.drawn, work.weight
     for group in range(len(drawn)):
         drawn[group] = 0
     for _ in range(len(drawn)):
@@ -104,11 +114,7 @@ def draw_bootstrap(problem: Problem, work: Scratch) -> int:
     for row in range(len(weight)):
         weight[row] = drawn[problem.groups[row]]
         work.goes_right[row] = weight[row] > 0
-    filled = uint64(0)
-    for row in problem.order:
-        rows[filled] = row
-        filled += uint64(work.goes_right[row])
-    return int64(filled) // len(problem.categorical)
+    return sift(problem.order, work.rows, work.goes_right, 1) // len(problem.categorical)
 
 
 @helper
@@ -125,7 +131,7 @@ def deal(source: Array, target: Array, middle: int, goes_right: Array) -> None:
 
 @inline
 def summarise(rows: Array, y: Array, work: Scratch) -> Any:
-    """A node's weight, its prediction and whether it is pure. Also sets `centred` or `totals`."""
+    """A node's weight, its prediction, and its number of classes: 0 for numbers that differ. Also sets the sums."""
     weight, totals = work.weight, work.totals
     total, moment, pure, first = 0.0, 0.0, True, y[rows[0]]
     for row in rows:
@@ -133,20 +139,24 @@ def summarise(rows: Array, y: Array, work: Scratch) -> Any:
         moment += weight[row] * y[row]
         pure &= y[row] == first
     if pure:
-        return total, first, pure
+        return total, first, 1
     if len(totals) == 0:
         for row in rows:
             work.centred[row] = weight[row] * (y[row] - moment / total)
-        return total, moment / total, pure
+        return total, moment / total, 0
     for label in range(len(totals)):
         totals[label] = 0.0
     for row in rows:
         totals[work.labels[row]] += weight[row]
-    winner = int(first)  # a tie goes to the first row's class, which favours no class in particular
+    winner, classes = int(first), 0  # a tie goes to the first row's class, which favours no class in particular
     for label in range(len(totals)):
+        classes += totals[label] > 0
         if totals[label] > totals[winner]:
             winner = label
-    return total, float(winner), pure
+    if classes == 2:  # the fall in Gini impurity is then the fall in the sum of squares of one class, twice over
+        for row in rows:
+            work.centred[row] = weight[row] * ((y[row] == winner) - totals[winner] / total) * np.sqrt(2)
+    return total, float(winner), classes
 
 
 @inline
@@ -240,15 +250,22 @@ def random_cut(work: Scratch, start: Any, last: Any, offset: Any) -> Any:
 
 
 @helper
-def find_split(problem: Problem, work: Scratch, block: int, size: int, total: float, value: float) -> Any:
+def find_split(problem: Problem, work: Scratch, block: int, size: int, summary: Any) -> Any:
     """The best of `mtry` predictors (-1 if none can split), its threshold and its gain."""
     n, p = len(problem.y), len(problem.categorical)
     rows, keys, predictors = work.rows, work.keys, work.predictors
+    total, value, classes = summary
     best, winner, threshold = 0.0, -1, 0.0
+    perfect = np.inf  # a gain that no other predictor can beat
+    if classes == 2:
+        commonest = work.totals[int(value)]
+        best, perfect = total * (BETTER - 1), 2 * commonest * (1 - commonest / total) / BETTER
     for draw in range(uint64(problem.mtry)):
         other = draw + uint64(uniform(work.state) * (p - int64(draw)))
         j = predictors[other]
         predictors[other], predictors[draw] = predictors[draw], j
+        if best > perfect and not problem.randomised:
+            continue
         start, offset, is_category = uint64(block + j * size), uint64(j * n), problem.categorical[uint64(j)]
         if is_category:
             order_levels(rows[block + j * size :][:size], keys[j * n :], problem.y, value, work)
@@ -257,7 +274,7 @@ def find_split(problem: Problem, work: Scratch, block: int, size: int, total: fl
         if problem.randomised:
             first, drawn_cut = random_cut(work, start, stop, offset)
             stop = first + ONE
-        if problem.n_classes:
+        if classes > 2:
             cut, best = scan_gini(work, (start, first, stop), offset, total, best)
         else:
             cut, best = scan_variance(work, (start, first, stop), offset, total, best)
@@ -277,41 +294,49 @@ def find_split(problem: Problem, work: Scratch, block: int, size: int, total: fl
 
 
 @inline
-def mark_sides(rows: Array, column: Array, threshold: float, is_category: bool, work: Scratch) -> Any:
-    """Set `goes_right` for a node's rows, and give the number and the weight of those that do."""
-    count, weight = 0, 0.0
+def mark_sides(problem: Problem, work: Scratch, rows: Array, j: int, threshold: float) -> Any:
+    """Set `goes_right` for a node's rows. Give the number that do, and whether each child may be split further."""
+    column, is_category = work.keys[j * len(problem.y) :], problem.categorical[j]
+    count, left_weight, right_weight, left_classes, right_classes = 0, 0.0, 0.0, 0, 0
     for row in rows:
         side = (int(threshold) >> int(column[row])) & 1 if is_category else int(column[row] > threshold)
         work.goes_right[row] = side
         count += side
-        weight += side * work.weight[row]
-    return count, weight
+        left_weight += (1 - side) * work.weight[row]
+        right_weight += side * work.weight[row]
+        left_classes |= (1 - side) << work.labels[row]
+        right_classes |= side << work.labels[row]
+    unknown = not 0 < problem.n_classes < 64
+    left = left_weight > problem.node_size and (unknown or left_classes & (left_classes - 1) > 0)
+    return count, left, right_weight > problem.node_size and (unknown or right_classes & (right_classes - 1) > 0)
 
 
 @helper
 def grow_tree(problem: Problem, work: Scratch, nodes: Nodes, root: int) -> int:
     """Grow a tree depth first from node number `root`, and return the next free number."""
-    n, p, pending = len(problem.y), len(problem.categorical), work.pending
+    room, p, pending = len(problem.y) + 1, len(problem.categorical), work.pending
     pending[0, 0], pending[0, 1], pending[0, 2], pending[0, 3] = root, 0, draw_bootstrap(problem, work), 0
     free, waiting = root + 1, 1
     while waiting:
         waiting -= 1
         node, before, size, turn = pending[waiting]
-        block = (turn * n + before) * p
+        block = (turn * room + before) * p
         rows = work.rows[block : block + size]
-        total, nodes.value[node], pure = summarise(rows, problem.y, work)
+        total, nodes.value[node], classes = summary = summarise(rows, problem.y, work)
         nodes.feature[node], nodes.child[node], nodes.threshold[node], nodes.gain[node] = 0, node, np.inf, 0
-        if pure or total <= problem.node_size:
+        if classes == 1 or total <= problem.node_size:
             continue
-        j, threshold, gain = find_split(problem, work, block, size, total, nodes.value[node])
+        j, threshold, gain = find_split(problem, work, block, size, summary)
         if j < 0:
             continue
         nodes.feature[node], nodes.child[node], nodes.threshold[node], nodes.gain[node] = (j, free, threshold, gain)
-        n_right, right_weight = mark_sides(rows, work.keys[j * n :], threshold, problem.categorical[j], work)
-        # Two leaves need their rows only once, not in every predictor's order.
-        width = size if max(right_weight, total - right_weight) <= problem.node_size else size * p
-        target = work.rows[((1 - turn) * n + before) * p :]
-        deal(work.rows[block : block + width], target, (size - n_right) * p, work.goes_right)
+        n_right, left_grows, right_grows = mark_sides(problem, work, rows, j, threshold)
+        source, middle = work.rows[block : block + size * p], (size - n_right) * p
+        target = work.rows[((1 - turn) * room + before) * p :]
+        # A leaf needs its rows only once, not in every predictor's order.
+        if left_grows != right_grows:
+            sift(source, target[middle * right_grows :], work.goes_right, int(right_grows))
+        deal(source if left_grows and right_grows else rows, target, middle, work.goes_right)
         for side in range(2):
             pending[waiting, 0], pending[waiting, 1] = free, before + side * (size - n_right)
             pending[waiting, 2], pending[waiting, 3] = n_right if side else size - n_right, 1 - turn

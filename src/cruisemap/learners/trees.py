@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cruisemap.learners.tree_descent import BLOCK, out_of_bag_leaves, sum_leaves
+from cruisemap.learners.tree_descent import BLOCK, Block, Splits, out_of_bag_leaves, shuffled_leaves, sum_leaves
 from cruisemap.learners.tree_growth import Nodes, Problem, Scratch, grow_trees
 from cruisemap.parallel import thread_map
 
@@ -50,6 +50,10 @@ class Trees:
     def is_split(self) -> np.ndarray:
         return self.child != np.arange(len(self.child))
 
+    @property
+    def _splits(self) -> Splits:
+        return Splits(self.feature, self.threshold, self.child, self.categorical)
+
     @cached_property
     def _ballots(self) -> tuple[np.ndarray, np.ndarray, float, float]:
         """What each leaf adds to which column as an integer, and the step and origin that undo it."""
@@ -68,19 +72,24 @@ class Trees:
         share = BLOCK * max(1, -(-len(X) // (BLOCK * threads)))
 
         def descend(start: int) -> None:
-            rows = slice(start, start + share)
+            rows, block = slice(start, start + share), Block.allocate(X.shape[1], sums.shape[2])
             for stage, (first, last) in enumerate(zip([0, *sizes], sizes, strict=False)):
-                nodes = (self.feature, self.threshold, self.child, self.categorical)
-                sum_leaves(X[rows], self.roots[first:last], *nodes, column, amount, sums[stage, rows])
+                sum_leaves(X[rows], self._splits, block, self.roots[first:last], column, amount, sums[stage, rows])
 
         thread_map(descend, range(0, len(X), share), threads)
         return [origin + step * total / size for total, size in zip(sums.cumsum(axis=0), sizes, strict=True)]
 
-    def out_of_bag(self, X: np.ndarray, shuffled: int = -1, donors: np.ndarray | None = None) -> np.ndarray:
+    def out_of_bag(self, X: np.ndarray) -> np.ndarray:
         """Trees × training rows: each tree's prediction for the rows outside its bag, else NaN."""
-        donors = np.empty((0, 0), np.int64) if donors is None else donors
-        nodes = (self.roots, self.feature, self.threshold, self.child, self.categorical, self.value)
-        return out_of_bag_leaves(np.require(X, np.float64, ["C", "W"]), self.in_bag, *nodes, shuffled, donors)
+        return out_of_bag_leaves(
+            np.require(X, np.float64, ["C", "W"]), self.in_bag, self.roots, self._splits, self.value
+        )
+
+    def with_swaps(self, X: np.ndarray, cases: np.ndarray, intact: np.ndarray) -> np.ndarray:
+        """Cases × predictors. A case is a tree, a row, and the donor of each predictor in turn."""
+        found = intact[:, None].repeat(X.shape[1], axis=1)
+        shuffled_leaves(np.require(X, np.float64, ["C", "W"]), cases, self.roots, self._splits, self.value, found)
+        return found
 
     def mean_of(self, leaves: np.ndarray) -> np.ndarray:
         """Average `out_of_bag` over trees. A row that was in every bag gets NaN."""
