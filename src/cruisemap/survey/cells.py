@@ -32,7 +32,7 @@ class Cells:
     columns: list[pa.ChunkedArray]
     rows: np.ndarray  # the number that a spreadsheet shows beside each row
     decimal: str | None = "."  # what 1.234 is taken to hold when nothing else tells
-    dated: dict[int, int] = field(default_factory=dict)  # by column, a row that a workbook stores as a date
+    dated: set[int] = field(default_factory=set)  # the columns in which a workbook stores a date
 
     @classmethod
     def from_rows(cls, place: str, rows: Rows, wanted: Collection[str], transpose: bool) -> "Cells":

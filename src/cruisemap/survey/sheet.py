@@ -1,6 +1,7 @@
 """One file as a typed table (steps 1 and 15)."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ from cruisemap.survey.names import fold, tidy
 from cruisemap.survey.numbers import BadCell
 
 DATE_LIKE_ID = r"(?i)\d{1,2}-(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+MISSING = pa.array(numbers.MISSING)
 
 
 @dataclass
@@ -114,13 +116,16 @@ def _drop_other_rows(cells: Cells, names: list[str], roles: Roles) -> dict[str, 
 
 
 def _plain_numbers(column: pa.ChunkedArray) -> np.ndarray | None:
-    """The quick way, for the usual column."""
-    try:
-        column.slice(0, 1).filter(pc.not_equal(column.slice(0, 1), "")).cast(pa.float64())
-        blank = pc.is_in(column, pa.array(numbers.MISSING))
-        return (pc.if_else(blank, None, column) if pc.any(blank).as_py() else column).cast(pa.float64()).to_numpy()
-    except pa.ArrowInvalid:
-        return None
+    """The quick way, for the usual column. A cast is slow to fail, so its top is tried first."""
+
+    def without_gaps(texts: pa.ChunkedArray) -> pa.ChunkedArray:
+        return pc.if_else(pc.is_in(texts, MISSING), None, texts)
+
+    for prepare in (lambda texts: texts, without_gaps):
+        with suppress(pa.ArrowInvalid):
+            prepare(column.slice(0, 50)).cast(pa.float64())
+            return prepare(column).cast(pa.float64()).to_numpy()
+    return None
 
 
 def _distinct(column: pa.ChunkedArray) -> tuple[pd.Series, np.ndarray]:
@@ -172,7 +177,7 @@ def _type_columns(sheet: Sheet, cells: Cells, names: list[str], dialect: Dialect
             row = cells.rows[(numbers.normalise(pd.Series(column, dtype=str)) == bad.text).argmax()]
             sheet.faults[name] = f"{cells.place}, row {row}, column {name!r}: {bad}"
             typed[name] = np.full(len(cells.rows), np.nan)
-    sheet.frame = pd.DataFrame(typed, index=cells.rows, copy=False)
+    sheet.frame = pd.DataFrame(typed, index=cells.rows)  # the copy joins the columns in blocks, which speeds all later steps
 
 
 def _read_column(
@@ -217,6 +222,8 @@ def _mask_codes(values: np.ndarray, declared: np.ndarray, column: pa.ChunkedArra
     if len(declared):
         values = np.where(np.isin(values, declared), np.nan, values)
     suspect = np.flatnonzero((values <= max(numbers.SENTINELS)) | (values == np.inf))
+    if not len(suspect):
+        return values
     codes = [code for code in (*numbers.SENTINELS, np.inf, -np.inf) if code not in dialect.genuine]
     if len(found := suspect[np.isin(values[suspect], codes)]):
         text = re.sub("[−–]", "-", column[int(found[0])].as_py().strip())

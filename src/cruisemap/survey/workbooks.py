@@ -53,12 +53,9 @@ def _refuse_huge(path: Path, place: str) -> None:
 
 def _text(cell: Any, decimal: str) -> str:
     if isinstance(cell, float):
+        text = str(int(cell)) if cell.is_integer() else repr(cell)
         # A trailing zero keeps 1.234 from being read as a number with a thousands mark.
-        return (
-            str(int(cell))
-            if cell.is_integer()
-            else re.sub(r"^-?\d+\.\d{3}$", r"\g<0>0", repr(cell)).replace(".", decimal)
-        )
+        return (text + "0" if text[-4:-3] == "." else text).replace(".", decimal)
     return cell.isoformat() if isinstance(cell, datetime.date) else str(cell)
 
 
@@ -94,6 +91,8 @@ def read_workbook(path: Path, place: str, wanted: Collection[str], dialect: Dial
         raise CruisemapError(f"{place} is not a whole workbook. Save it again, without a password.") from None
     rows = [[_text(cell, dialect.decimal or ".") for cell in row] for row in values]
     cells = Cells.from_rows(f"{place}, sheet {name!r}", rows, wanted, dialect.transpose)
-    for number in [] if dialect.transpose else cells.rows[::-1]:
-        cells.dated |= {j: number for j, cell in enumerate(values[number - 1]) if isinstance(cell, datetime.date)}
+    if not dialect.transpose and len(cells.rows):
+        for j, column in enumerate(zip(*values[cells.rows[0] - 1 :], strict=True)):
+            if {datetime.date, datetime.datetime} & set(map(type, column)):
+                cells.dated.add(j)
     return cells
