@@ -6,12 +6,14 @@ They are listed in src/cruisemap/study/steps.py.
 
 from snakemake.utils import min_version, update_config
 
+from cruisemap.study.budget import Budget
 from cruisemap.study.digests import to_json
 from cruisemap.study.plan import ANALYSIS, Plan
 
 min_version("9.27")
 
 plan = Plan(workflow, merge=lambda settings: update_config(settings, config), ancient=ancient)
+budget = Budget(plan)
 
 
 wildcard_constraints:

@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 import rioxarray
+from judging import monitoring_rows
 from learners import consensus_rows, learner_rows, map_model_rows, task_of
 from measuring import against, show, timed
 from reading import reader_rows
@@ -146,6 +147,15 @@ def raster_writing(cells):
 
 def main():
     show("Readers", reader_rows())
-    features = (imputers, clustering, learner_rows, consensus_rows, map_model_rows, uncertainty, explanations)
+    features = (
+        imputers,
+        clustering,
+        learner_rows,
+        consensus_rows,
+        map_model_rows,
+        uncertainty,
+        explanations,
+        monitoring_rows,
+    )
     rows = [row for feature in features for n in (200, 2000) for row in feature(n)]
     show("Features", pd.DataFrame([*rows, *raster_writing(100_000), *raster_writing(10_000_000)]))

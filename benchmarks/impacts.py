@@ -1,14 +1,19 @@
 """Monitoring on the North Sea survey: real cruises, and impacts planted in them."""
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import numpy as np
+import pandas as pd
 from measuring import show
-from surveys import association, maps_of, study
+from surveys import STUDIES, association, data_folder, maps_of, study
 
 from cruisemap.commands.check import assembled
 from cruisemap.community.associations import find_associations
 from cruisemap.mapping.base import fit_base
 from cruisemap.mapping.question import Question
 from cruisemap.monitoring.cruises import judge_associations
+from cruisemap.study.loading import read_settings
 
 PLANTED = 10
 WINDOWS = [(range(first, first + 5), [first + 5]) for first in range(1995, 2006, 2)]
@@ -24,10 +29,14 @@ def planted(counts, random):
     return counts, counts.index[rows]
 
 
-def one_window(baseline, later):
+def one_window(folder, baseline, later):
     analyses = {"zones": association("macrofauna", ["abiotics"], clusters="auto")}
-    where = {"where": f"year >= {baseline[0]} and year <= {later[-1]}"}
-    whole = study("northsea", analyses, where, monitoring={"baseline": list(baseline)})
+    files = {"path": [str(folder / f"{year}.csv") for year in (*baseline, *later)]}
+    tables = read_settings(STUDIES / "northsea")["tables"]
+    tables["macrofauna"] |= files
+    for name in ("positions", "abiotics"):  # they list stations that were first sampled in later years
+        tables[name] = {"path": tables[name], "unmatched": "drop"}
+    whole = study("northsea", analyses, files, tables=tables, monitoring={"baseline": list(baseline)})
     with assembled(whole) as assembly:
         data, settings = assembly.datasets["zones"], whole.config.analyses["zones"]
     species, counts, new = data["baseline/species"]["0"], data["later/species"]["0"], data["later/samples"]
@@ -53,4 +62,8 @@ def one_window(baseline, later):
 
 def main():
     windows = [*WINDOWS, (range(1995, 2011), [2012, 2015, 2018])]
-    show("North Sea cruises against a baseline", (row for window in windows for row in one_window(*window)))
+    with TemporaryDirectory() as scratch:
+        for year, rows in pd.read_csv(data_folder() / "northsea_mwtl/density.csv").groupby("year"):
+            rows.to_csv(Path(scratch, f"{year}.csv"), index=False)
+        judged = [row for window in windows for row in one_window(Path(scratch), *window)]
+    show("North Sea cruises against a baseline", judged)

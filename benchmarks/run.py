@@ -5,7 +5,19 @@ import sys
 
 from threadpoolctl import threadpool_limits
 
-PARTS = ("kernels", "process", "features", "reruns", "grids", "large_survey", "maps", "stability", "impacts", "papers")
+PARTS = (
+    "kernels",
+    "process",
+    "features",
+    "interfaces",
+    "reruns",
+    "grids",
+    "large_survey",
+    "maps",
+    "stability",
+    "impacts",
+    "papers",
+)
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(PARTS):

@@ -9,10 +9,11 @@ rule train_som:
     priority: 3
     conda:
         "../envs/models.yaml"
-    threads: plan.threads
+    threads: budget.threads
     resources:
-        mem_mb=plan.memory(800),
-        runtime=plan.minutes(10, per_thousand_samples=3),
+        workers=budget.workers,
+        mem_mb=budget.memory(800),
+        runtime=budget.minutes(10, per_thousand_samples=3),
     params:
         recipe=plan.recipe("train_som"),
     script:
@@ -33,8 +34,8 @@ rule cluster_som:
         "../envs/models.yaml"
     threads: 1
     resources:
-        mem_mb=plan.memory(1000),
-        runtime=plan.minutes(10, per_thousand_samples=0.5),
+        mem_mb=budget.memory(1000),
+        runtime=budget.minutes(10, per_thousand_samples=0.5),
     params:
         recipe=plan.recipe("cluster_som"),
     script:

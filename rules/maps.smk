@@ -11,8 +11,8 @@ rule predict_strip:
         "../envs/models.yaml"
     threads: 1
     resources:
-        mem_mb=plan.memory(1000, per_sample=0.05),
-        runtime=plan.minutes(10, per_million_cells=2),
+        mem_mb=budget.memory(1000, per_sample=0.05),
+        runtime=budget.minutes(10, per_million_cells=2),
     params:
         recipe=plan.recipe("predict_strip"),
     script:
@@ -34,10 +34,10 @@ rule write_maps:
     priority: 1
     conda:
         "../envs/models.yaml"
-    threads: plan.branch_threads
+    threads: budget.branch_threads
     resources:
-        mem_mb=plan.memory(1200, per_sample=0.05),
-        runtime=plan.minutes(15, per_million_cells=0.2),
+        mem_mb=budget.memory(1200, per_sample=0.05),
+        runtime=budget.minutes(15, per_million_cells=0.2),
     params:
         recipe=plan.recipe("write_maps"),
     script:
@@ -58,8 +58,8 @@ rule suggest_stations:
         "../envs/models.yaml"
     threads: 1
     resources:
-        mem_mb=plan.memory(1000, per_sample=0.05),
-        runtime=plan.minutes(10),
+        mem_mb=budget.memory(1000, per_sample=0.05),
+        runtime=budget.minutes(10),
     params:
         recipe=plan.recipe("suggest_stations"),
     script:

@@ -9,10 +9,11 @@ rule fit_base:
     priority: 2
     conda:
         "../envs/models.yaml"
-    threads: plan.threads
+    threads: budget.threads
     resources:
-        mem_mb=plan.memory(800, per_sample=0.03),
-        runtime=plan.minutes(15, per_thousand_samples=10),
+        workers=budget.workers,
+        mem_mb=budget.memory(800, per_sample=0.03),
+        runtime=budget.minutes(15, per_thousand_samples=10),
     params:
         recipe=plan.recipe("fit_base"),
     script:
@@ -30,10 +31,11 @@ rule fit_map:
     priority: 2
     conda:
         "../envs/models.yaml"
-    threads: plan.branch_threads
+    threads: budget.branch_threads
     resources:
-        mem_mb=plan.memory(800, per_sample=0.08),
-        runtime=plan.minutes(15, per_thousand_samples=10),
+        workers=budget.workers,
+        mem_mb=budget.memory(800, per_sample=0.08),
+        runtime=budget.minutes(15, per_thousand_samples=10),
     params:
         recipe=plan.recipe("fit_map"),
     script:
@@ -56,8 +58,8 @@ rule write_scores:
         "../envs/models.yaml"
     threads: 1
     resources:
-        mem_mb=plan.memory(800, per_sample=0.06),
-        runtime=plan.minutes(10, per_thousand_samples=0.5),
+        mem_mb=budget.memory(800, per_sample=0.06),
+        runtime=budget.minutes(10, per_thousand_samples=0.5),
     params:
         recipe=plan.recipe("write_scores"),
     script:
@@ -75,10 +77,11 @@ rule explain_model:
     priority: 1
     conda:
         "../envs/models.yaml"
-    threads: plan.branch_threads
+    threads: budget.branch_threads
     resources:
-        mem_mb=plan.memory(1000, per_sample=0.03),
-        runtime=plan.minutes(20, per_thousand_samples=2),
+        workers=budget.workers,
+        mem_mb=budget.memory(1000, per_sample=0.03),
+        runtime=budget.minutes(20, per_thousand_samples=2),
     params:
         recipe=plan.recipe("explain_model"),
     script:
@@ -99,8 +102,8 @@ rule summarise_batch:
         "../envs/figures.yaml"
     threads: 1
     resources:
-        mem_mb=plan.memory(500),
-        runtime=plan.minutes(5),
+        mem_mb=budget.memory(500),
+        runtime=budget.minutes(5),
     params:
         recipe=plan.recipe("summarise_batch"),
     script:

@@ -12,8 +12,8 @@ rule judge_cruises:
         "../envs/models.yaml"
     threads: 1
     resources:
-        mem_mb=plan.memory(1000, per_sample=0.03),
-        runtime=plan.minutes(10, per_thousand_samples=0.5),
+        mem_mb=budget.memory(1000, per_sample=0.03),
+        runtime=budget.minutes(10, per_thousand_samples=0.5),
     params:
         recipe=plan.recipe("judge_cruises"),
     script:
@@ -30,10 +30,10 @@ rule map_change:
         "results/logs/{analysis}/map_change.log",
     conda:
         "../envs/models.yaml"
-    threads: plan.threads
+    threads: budget.threads
     resources:
-        mem_mb=plan.memory(1200, per_sample=0.03),
-        runtime=plan.minutes(10, per_million_cells=1),
+        mem_mb=budget.memory(1200, per_sample=0.03),
+        runtime=budget.minutes(10, per_million_cells=1),
     params:
         recipe=plan.recipe("map_change"),
     script:

@@ -9,10 +9,10 @@ rule draw_figures:
     localrule: True
     conda:
         "../envs/figures.yaml"
-    threads: plan.threads
+    threads: budget.threads
     resources:
-        mem_mb=plan.memory(1000),
-        runtime=plan.minutes(15),
+        mem_mb=budget.memory(1000),
+        runtime=budget.minutes(15),
     params:
         recipe=plan.recipe("draw_figures"),
     script:
@@ -33,8 +33,8 @@ rule write_report:
         "../envs/figures.yaml"
     threads: 1
     resources:
-        mem_mb=plan.memory(1000),
-        runtime=plan.minutes(10),
+        mem_mb=budget.memory(1000),
+        runtime=budget.minutes(10),
     params:
         recipe=plan.recipe("write_report"),
     script:

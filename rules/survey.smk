@@ -77,8 +77,8 @@ rule describe_survey:
         "../envs/models.yaml"
     threads: 1
     resources:
-        mem_mb=plan.memory(1000),
-        runtime=plan.minutes(10),
+        mem_mb=budget.memory(1000),
+        runtime=budget.minutes(10),
     params:
         recipe=plan.recipe("describe_survey"),
     script:

@@ -165,7 +165,8 @@ def scan_variance(work: Scratch, span: Any, offset: Any, total: float, best: flo
     rows, keys = work.rows, work.keys
     start, first, stop = span
     left_weight, left_sum, cut = 0.0, 0.0, -1
-    bar = best * BETTER / total
+    margin = BETTER / total
+    bar = best * margin
     for place in range(start, stop):
         row = rows[place]
         left_weight += work.weight[row]
@@ -173,7 +174,7 @@ def scan_variance(work: Scratch, span: Any, offset: Any, total: float, best: flo
         balance = left_weight * (total - left_weight)
         if left_sum * left_sum > bar * balance and can_cut(rows, keys, offset, place, first):
             best = left_sum * left_sum * total / balance
-            bar = best * BETTER / total
+            bar = best * margin
             cut = int64(place)
     return cut, best
 

@@ -1,13 +1,11 @@
-"""What the rules ask of a study: each job's inputs, recipe, threads and resources."""
+"""What the rules ask of a study: each job's inputs and recipe, and what to clear away."""
 
 import json
-import math
 import os
 import shutil
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +18,6 @@ from cruisemap.study.steps import Inputs, Steps
 from cruisemap.study.summary import summarise
 
 ANALYSIS = r"\w[\w-]*(?:/[a-z0-9-]+-[0-9a-f]{8})?"  # a member of a batch is a folder inside the batch's
-MOST_THREADS = 8
-SAMPLES_PER_THREAD = 1000
-CELLS_PER_THREAD = 1_000_000
 ByJob = Callable[..., Any]
 
 
@@ -80,54 +75,10 @@ class Plan:
     def recipe(self, rule: str) -> ByJob:
         return lambda wildcards: to_json(self.steps.recipe(self._step(rule, wildcards)))
 
-    def threads(self, wildcards: Any) -> int:
-        """On a cluster they follow the samples. On one machine, the analyses that can run together share its cores."""
-        if self.workflow.remote_exec or self.workflow.non_local_exec:
-            return min(2 + self._size(wildcards)[0] // SAMPLES_PER_THREAD, MOST_THREADS)
-        return max(1, min((self.workflow.resource_settings.cores or 1) // self._side_by_side, MOST_THREADS))
-
-    def branch_threads(self, wildcards: Any) -> int:
-        """Maps and explanations branch from the base model. Small jobs, much of them start-up, run side by side."""
-        rows, grid = self._size(wildcards)[0], self.steps.manifest["grid"]
-        small = rows < SAMPLES_PER_THREAD and grid and math.prod(grid["shape"]) < CELLS_PER_THREAD
-        return max(1, self.threads(wildcards) // 2) if small else self.threads(wildcards)
-
-    @cached_property
-    def _side_by_side(self) -> int:
-        """How many analyses can be fitted at once. After a new cruise, it is only those that it touches."""
-        config, first = self.study.config, [step for step in self.steps.all if step.rule in ("train_som", "fit_base")]
-        stale = {step.analysis for step in first if not receipts.is_current(step.receipt, self.steps.recipe(step))}
-        names = stale or {step.analysis for step in first}
-        return max(1, sum(not names.intersection(config.upstream(name.partition("/")[0])) for name in names))
-
-    def memory(self, base: int, per_sample: float = 0.0) -> ByJob:
-        """In MB: `base`, plus copies of the table, plus the forests that grow with the samples. Doubled on a retry."""
-
-        def megabytes(wildcards: Any, attempt: int) -> int:
-            rows, columns = self._size(wildcards)
-            return int(base + rows * (columns * 4e-5 + per_sample * self.threads(wildcards))) * 2 ** (attempt - 1)
-
-        return megabytes
-
-    def minutes(self, base: int, per_thousand_samples: float = 0.0, per_million_cells: float = 0.0) -> ByJob:
-        def minutes(wildcards: Any, attempt: int) -> int:
-            cells = 0
-            if per_million_cells:
-                height, width = self.steps.manifest["grid"]["shape"]
-                cells = min(
-                    height * width, self.study.config.cells_per_job * 4 if wildcards.get("scope") else height * width
-                )
-            return int(
-                base + self._size(wildcards)[0] / 1e3 * per_thousand_samples + cells / 1e6 * per_million_cells
-            ) * 3 ** (attempt - 1)
-
-        return minutes
-
-    def _size(self, wildcards: Any) -> tuple[int, int]:
-        found = self.steps.manifest["analyses"].get(wildcards.analysis) if wildcards.get("analysis") else None
-        return (found["rows"], found["columns"]) if found else (0, 0)
-
     def start(self) -> None:
+        # glibc otherwise hands freed arrays back to the system, and jobs lose a twentieth of their time to it.
+        for name in ("MALLOC_MMAP_THRESHOLD_", "MALLOC_TOP_PAD_"):
+            os.environ.setdefault(name, str(32 * 2**20))
         for folder in (FAILURES, CHECK):  # the run tells these anew
             shutil.rmtree(folder, ignore_errors=True)
 

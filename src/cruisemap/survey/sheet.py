@@ -177,7 +177,7 @@ def _type_columns(sheet: Sheet, cells: Cells, names: list[str], dialect: Dialect
             row = cells.rows[(numbers.normalise(pd.Series(column, dtype=str)) == bad.text).argmax()]
             sheet.faults[name] = f"{cells.place}, row {row}, column {name!r}: {bad}"
             typed[name] = np.full(len(cells.rows), np.nan)
-    sheet.frame = pd.DataFrame(typed, index=cells.rows)  # the copy joins the columns in blocks, which speeds all later steps
+    sheet.frame = pd.DataFrame(typed, index=cells.rows)  # a copy joins the columns, which speeds all that follows
 
 
 def _read_column(
