@@ -8,7 +8,7 @@ import pandas as pd
 import rasterio
 from joblib import Parallel, delayed
 from measuring import in_r, show
-from surveys import HALVES, questions, unseen_stations
+from surveys import SETS, questions, unseen_stations
 from threadpoolctl import threadpool_limits
 
 from cruisemap.geodesy import reproject
@@ -80,19 +80,19 @@ def one_split(question, assembly, split):
     return pd.DataFrame(columns)[np.isfinite(auto["prediction"])]
 
 
-def one_survey(half, survey, where, analyses):
+def one_survey(group, survey, where, analyses):
     rows = []
     with threadpool_limits(1):
         for question, assembly in questions(survey, where, analyses):
             errors = pd.concat(one_split(question, assembly, split) for split in range(SPLITS))
             rows.append(
-                {"Half": half, "Response": f"{survey}: {question.name}", "Samples": len(errors), **errors.mean()}
+                {"Set": group, "Response": f"{survey}: {question.name}", "Samples": len(errors), **errors.mean()}
             )
     return rows
 
 
 def main():
-    work = [(half, *survey, analyses) for half, surveys in HALVES.items() for survey, analyses in surveys.items()]
+    work = [(group, *survey, analyses) for group, surveys in SETS.items() for survey, analyses in surveys.items()]
     found = pd.DataFrame([row for rows in Parallel(2)(delayed(one_survey)(*job) for job in work) for row in rows])
     numbers = found.dropna(subset="auto")
     ratios = pd.DataFrame(
@@ -102,8 +102,8 @@ def main():
     )
     show(
         "Continuous maps",
-        pd.concat([numbers[["Half", "Response", "Samples"]], ratios], axis=1).assign(Coverage=numbers["covered"]),
+        pd.concat([numbers[["Set", "Response", "Samples"]], ratios], axis=1).assign(Coverage=numbers["covered"]),
     )
-    means = np.exp(np.log(ratios).groupby(numbers["Half"]).mean())
-    show("Geometric means", means.assign(Coverage=numbers["covered"].groupby(numbers["Half"]).mean()).reset_index())
+    means = np.exp(np.log(ratios).groupby(numbers["Set"]).mean())
+    show("Geometric means", means.assign(Coverage=numbers["covered"].groupby(numbers["Set"]).mean()).reset_index())
     show("Class maps", found[found["auto"].isna()].dropna(axis=1))

@@ -44,7 +44,7 @@ def association(species, predictors=(), **settings):
 
 NORTH, BERING = ["abiotics"], ["BOT_TEMP", "SURF_TEMP"]
 # The design was settled on the "design" responses. The others were only scored.
-HALVES = {
+SETS = {
     "design": {
         ("northsea", "year >= 2012"): {
             "richness": continuous(NORTH, table="macrofauna", index="richness"),

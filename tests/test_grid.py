@@ -12,10 +12,12 @@ from pyproj import Transformer
 from sklearn.metrics import r2_score
 
 from cruisemap.errors import CruisemapError
+from cruisemap.figures.chart import Picture
 from cruisemap.geodesy import earth_centred
 from cruisemap.grid.align import align_layers
 from cruisemap.grid.sampling import orient
 from cruisemap.grid.tiles import create_raster
+from cruisemap.grid.writing import Product, write_geotiff
 from cruisemap.mapping.base import fit_base
 from cruisemap.mapping.chain import Lineage
 from cruisemap.mapping.map_model import fit_map
@@ -195,3 +197,15 @@ def test_a_map_is_scored_on_the_layer_that_it_is_given(tmp_path, snapshot):
     )
     score = r2_score(question.y, fit_map(Lineage(fit_base(question))).held_out["blend"])
     assert score > 0.8 if snapshot else score < 0.1
+
+
+def test_a_picture_from_overviews_keeps_its_cells_in_place(tmp_path):
+    columns = np.tile(np.arange(2100, dtype=np.float32), (1100, 1))
+    with create_raster(tmp_path / "strip.tif", "EPSG:32631", Affine(1, 0, 0, 0, -1, 9e5), 2100, 1100, ["x"]) as raster:
+        raster.write(columns + 0.5, 1)
+        raster.update_tags(first_row=0, grid_height=1100)
+    write_geotiff(tmp_path / "map.tif", Product(["x"]), [tmp_path / "strip.tif"], 1)
+    picture = Picture.read(tmp_path / "map.tif", 200)
+    drawn_cell = picture.x[1] - picture.x[0]
+    assert picture.names == ("x",) and 100 < len(picture.x) <= 200
+    assert 0 < np.abs(picture.values[0] - picture.x).max() <= drawn_cell / 4

@@ -145,3 +145,15 @@ def test_no_lower_bound_is_a_fraction_of_an_animal():
     model = fit_map(Lineage(fit_base(question_of(design, variables, density, XY, **QUICK))))
     lower = model.layers(pd.DataFrame(random.uniform(0, 3, (2000, 2)), columns=XY))[1]["lower"]
     assert lower.min() == 0 and 6.4 <= lower[lower > 0].min() < 12.8
+
+
+@pytest.mark.parametrize("scale", ["none", "sqrt", "log1p"])
+@pytest.mark.parametrize("found_at", [1, 3, 6])
+def test_a_rare_taxon_is_not_mapped_above_what_was_found(scale, found_at):
+    for seed in range(6):
+        random, (design, variables, _) = np.random.default_rng(seed), noise_survey(seed, 60, 1, 1)
+        density = random.permutation(np.append(random.lognormal(3, 1, found_at), np.zeros(60 - found_at)))
+        settings = QUICK | {"response": {"column": "y", "scale": scale}}
+        base = fit_base(question_of(design, variables, density, [*XY, "p0"], **settings))
+        mapped = fit_chain(Lineage(base), np.array([], str))[0].predict(variables)
+        assert mapped.max() < 1.5 * density.max() and 0.5 < mapped.mean() / density.mean() < 3

@@ -53,7 +53,7 @@ class PowerLaw:
     @classmethod
     def fit(cls, held_out: np.ndarray, y: np.ndarray, stations: int) -> "PowerLaw":
         """By Poisson likelihood, which keeps the observed mean. Few stations leave the power near 1."""
-        if y.min() < 0 or not y.any() or not held_out.any():
+        if min(y.min(), held_out.min()) < 0 or not y.any() or not held_out.any():
             return cls()
         logs = np.log(held_out / held_out.mean() + 1e-9)
 

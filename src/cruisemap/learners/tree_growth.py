@@ -15,6 +15,7 @@ from cruisemap.learners.needs import MAX_LEVELS
 
 BETTER = 1 + 1e-9  # splits that differ by rounding alone are ties, won by the first predictor drawn
 ONE = np.uint64(1)
+NUMBERS, PURE = 0, 1
 Array = np.ndarray
 
 
@@ -131,7 +132,7 @@ def deal(source: Array, target: Array, middle: int, goes_right: Array) -> None:
 
 @inline
 def summarise(rows: Array, y: Array, work: Scratch) -> Any:
-    """A node's weight, its prediction, and its number of classes: 0 for numbers that differ. Also sets the sums."""
+    """A node's weight, its prediction, and its number of classes, or NUMBERS, or PURE. Also sets the sums."""
     weight, totals = work.weight, work.totals
     total, moment, pure, first = 0.0, 0.0, True, y[rows[0]]
     for row in rows:
@@ -139,11 +140,11 @@ def summarise(rows: Array, y: Array, work: Scratch) -> Any:
         moment += weight[row] * y[row]
         pure &= y[row] == first
     if pure:
-        return total, first, 1
+        return total, first, PURE
     if len(totals) == 0:
         for row in rows:
             work.centred[row] = weight[row] * (y[row] - moment / total)
-        return total, moment / total, 0
+        return total, moment / total, NUMBERS
     for label in range(len(totals)):
         totals[label] = 0.0
     for row in rows:
@@ -325,7 +326,7 @@ def grow_tree(problem: Problem, work: Scratch, nodes: Nodes, root: int) -> int:
         rows = work.rows[block : block + size]
         total, nodes.value[node], classes = summary = summarise(rows, problem.y, work)
         nodes.feature[node], nodes.child[node], nodes.threshold[node], nodes.gain[node] = 0, node, np.inf, 0
-        if classes == 1 or total <= problem.node_size:
+        if classes == PURE or total <= problem.node_size:
             continue
         j, threshold, gain = find_split(problem, work, block, size, summary)
         if j < 0:
@@ -334,7 +335,8 @@ def grow_tree(problem: Problem, work: Scratch, nodes: Nodes, root: int) -> int:
         n_right, left_grows, right_grows = mark_sides(problem, work, rows, j, threshold)
         source, middle = work.rows[block : block + size * p], (size - n_right) * p
         target = work.rows[((1 - turn) * room + before) * p :]
-        # A leaf needs its rows only once, not in every predictor's order.
+        # A leaf needs its rows only once, not in every predictor's order. What `sift` writes beyond is harmless:
+        # `deal` overwrites it on the left, and on the right lie finished nodes, as right children are grown first.
         if left_grows != right_grows:
             sift(source, target[middle * right_grows :], work.goes_right, int(right_grows))
         deal(source if left_grows and right_grows else rows, target, middle, work.goes_right)

@@ -1,6 +1,7 @@
 """The models that can draw a map, from what is known in every cell."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,6 +12,8 @@ from cruisemap.learners.kriging import Kriging
 from cruisemap.learners.setup import Setup
 
 BEARINGS = np.pi * np.arange(8) / 8
+# Of a response's mean, by squaring its kriged roots. With less, scaling up to the mean would inflate the peaks.
+LEAST_RECOVERED = 0.5
 
 
 @dataclass
@@ -176,15 +179,23 @@ class GaussianProcess:
         points, groups, y = self.coordinates(lesson.sites), lesson.stations, lesson.y
         if lesson.sites.places is None:  # a station's samples may then differ in all that the process sees
             groups = np.unique(points, axis=0, return_inverse=True)[1]
-        self.rooted = not self.classify and lesson.setup.scale.name in ("none", "sqrt") and _is_skewed(y)
-        targets = np.sqrt(lesson.targets) if self.rooted else lesson.targets
-        self.kriging = Kriging(points, targets, groups, lesson.setup.seed, self.coordinates.axes.shape[1])
-        self.unbiasing = y.mean() / np.mean(np.maximum(self.kriging.held_out, 0) ** 2) if self.rooted else 1.0
+        krige = partial(
+            Kriging, points, groups=groups, seed=lesson.setup.seed, layers_from=self.coordinates.axes.shape[1]
+        )
+        self.rooted, self.highest = False, y.max()
+        if not self.classify and lesson.setup.scale.name in ("none", "sqrt") and _is_skewed(y):
+            self.kriging = krige(np.sqrt(lesson.targets))
+            self.recovered = np.mean(np.maximum(self.kriging.held_out, 0) ** 2) / y.mean()
+            self.rooted = self.recovered > LEAST_RECOVERED
+        if not self.rooted:
+            self.kriging = krige(lesson.targets)
         self.held_out = self._finished(self.kriging.held_out)
 
     def _finished(self, predicted: np.ndarray) -> np.ndarray:
+        if self.rooted:
+            return np.minimum(np.maximum(predicted, 0) ** 2 / self.recovered, self.highest)
         if not self.classify:
-            return self.unbiasing * np.maximum(predicted, 0) ** 2 if self.rooted else predicted
+            return predicted
         shares = np.clip(predicted, 1e-9, 1)
         return shares / shares.sum(axis=1, keepdims=True)
 

@@ -8,7 +8,7 @@ import pandas as pd
 from cruisemap.geodesy import LocalFrame, is_geographic, wrap_near
 from cruisemap.learners.scales import PowerLaw
 from cruisemap.mapping.base import BaseModel
-from cruisemap.mapping.blending import COMPETING, fit_blend
+from cruisemap.mapping.blending import fit_blend
 from cruisemap.mapping.candidates import Lesson, MapCandidate, MetaModel, Sites
 from cruisemap.mapping.question import Encoder, Question, Target
 from cruisemap.validation.tuning import Model
@@ -145,7 +145,7 @@ def fit_chain(lineage: Lineage, without: np.ndarray) -> tuple[Chain, Model]:
         chain.variances[name] = target.scale.unbiasing_variance(predicted[:, 0], observed)
     if "base" in chain.candidates and getattr(model.fitted.candidate.module, "OWN_UNITS", False):
         chain.variances |= {"base": 0.0, "blend": 0.0}
-    if target.scale.name != "none" and set(COMPETING) <= set(held):
+    if target.scale.name != "none" and lineage.mapper == "auto" and "base" not in held:
         chain.correction = PowerLaw.fit(chain.blend(held)[:, 0], observed, lesson.n_stations)
     chain.by_station = pd.DataFrame(chain.blend(held)).groupby(stations[known].to_numpy()).mean()
     return chain, model

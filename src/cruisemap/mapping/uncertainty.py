@@ -52,7 +52,6 @@ class Uncertainty:
         local, dissimilarity = np.empty(len(y)), self.applicability.held_out
         if not target.classes:
             self.lowest = held_out.min()
-            self.least_count = y[y > 0].min(initial=np.inf) if y.min() == 0 and np.mean(y == 0) > OFTEN else -np.inf
             self.local = intervals.error_forest(X, np.abs(y - held_out[:, 0]), stations, setup.categorical, setup.seed)
             local = self.local.oob_prediction_
 
@@ -75,6 +74,7 @@ class Uncertainty:
             self.classes = ClassCalibration(self.target, held_out, y, stations)
         else:
             clues, residuals = self._clues(held_out, local, dissimilarity), y - held_out[:, 0]
+            self.least_count = y[y > 0].min(initial=np.inf) if y.min() == 0 and np.mean(y == 0) > OFTEN else -np.inf
             self.size = intervals.ErrorSize(clues, np.abs(residuals))
             self.factors = intervals.interval_factors(residuals / self.size(clues), len(np.unique(stations)))
 

@@ -42,7 +42,7 @@ class Job:
         wildcards = {key: value for key, value in snakemake.wildcards.items() if key != "key"}
         self.step, self.threads, self.log = (
             Step(snakemake.rule, **wildcards),
-            snakemake.resources.get("workers", snakemake.threads),
+            snakemake.resources.get("workers", snakemake.threads),  # see Budget.workers
             Path(snakemake.log[0]),
         )
         self.recipe: dict[str, Any] = json.loads(snakemake.params.recipe)
@@ -70,7 +70,8 @@ class Job:
             if self.has_receipt:
                 lists = {"files": list(map(str, self.files)), "relies_on": list(map(str, self.relies_on))}
                 write_json(self.step.receipt, {"recipe": self.recipe} | lists)
-            self._record(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024} MB")
+            peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+            self._record(f"Peak memory: {peak // 1024} MB")
             self._say(f"{self.title}, {time.monotonic() - self.started:.1f} s")
             return
         if isinstance(error, KeyboardInterrupt):
