@@ -71,11 +71,10 @@ class Imputer(TransformerMixin, BaseEstimator):
     def _from_neighbours(self, X: np.ndarray, filled: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """scikit-learn's KNNImputer neither scales nor knows categories, so only its distance is used."""
         # Rounded, so that replicates tie exactly and are taken in the same order on any machine.
-        distances = nan_euclidean_distances(self._coordinates(X), self._coordinates(self.donors_), squared=True).round(
-            8
-        )
+        squares = nan_euclidean_distances(self._coordinates(X), self._coordinates(self.donors_), squared=True)
+        comparable, distances = np.isfinite(squares).any(axis=1), np.nan_to_num(squares.round(8), nan=1e300)
         for j in columns:
-            rows, known = (np.isnan(X[:, j]) & np.isfinite(distances).any(axis=1), np.isfinite(self.donors_[:, j]))
+            rows, known = np.isnan(X[:, j]) & comparable, np.isfinite(self.donors_[:, j])
             values = self.donors_[known, j][_smallest(distances[rows][:, known], self.neighbours)]
             filled[rows, j] = _commonest(values) if j in self.categorical else values.mean(axis=1)
         return filled
@@ -93,9 +92,8 @@ class Imputer(TransformerMixin, BaseEstimator):
 
 
 def _smallest(distances: np.ndarray, count: int) -> np.ndarray:
-    """In each row, the positions of the `count` smallest. A tie goes to the first."""
+    """In each row, the positions of the `count` smallest. A tie goes to the first. It overwrites them."""
     rows, found = np.arange(len(distances)), []
-    distances = np.nan_to_num(distances, nan=1e300)
     for _ in range(min(count, distances.shape[1])):
         found.append(distances.argmin(axis=1))
         distances[rows, found[-1]] = np.inf
