@@ -70,7 +70,9 @@ def one_basin(basin):
         settings["analyses"] |= {step.analysis: analysis for step, analysis in steps.items()}
         others = both_ways(write_config(folder, settings), [step.receipt for step in steps])
     jobs = pd.concat([usual, others.drop(usual.index, errors="ignore")])
-    jobs = jobs[~jobs.index.str.contains(r"\(baseline\)")].rename(lambda title: re.sub(r" \(rows.*", "", title))
+    jobs = jobs[~jobs.index.str.contains(r"\(baseline\)|mapper-meta: fit the base|resources/[es]|2020")].rename(
+        lambda title: re.sub(r" \(rows.*", "", title)
+    )
     jobs = jobs.groupby(level=0).agg({"command": "sum", "Snakemake": "sum", "work": "sum", "MB": "max"})
     return jobs.apply(lambda job: "{:.1f} / {:.1f} / {:.1f} s, {:.0f} MB".format(*job), axis=1)
 

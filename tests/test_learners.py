@@ -76,6 +76,20 @@ def test_kriging_leaves_out_as_a_refit_does():
     assert kriging.held_out[0] == pytest.approx(kriging.mean + kriging.spread * refit.predict(X[:1]))
 
 
+@pytest.mark.parametrize("noise", [0.05, 1.0])
+def test_the_kriging_error_is_ordinary_krigings_or_just_above(noise):
+    random = np.random.default_rng(0)
+    X, cells = random.uniform(-2, 2, (2, 300, 2))
+    kriging = Kriging(X, np.sin(X[:, :1]) + random.normal(0, noise, (300, 1)), np.arange(300), 0)
+    process = kriging.process
+    # A constant of great variance turns simple kriging into ordinary kriging.
+    exact = GaussianProcessRegressor(process.kernel_ + 1e5, alpha=process.alpha, optimizer=None)
+    expected = kriging.spread * exact.fit(X, process.y_train_).predict(cells, return_std=True)[1]
+    mean, error = kriging.predict_with_error(cells)
+    np.testing.assert_allclose(mean, kriging.predict(cells))
+    assert (error / expected).min() > 0.999 and (error / expected).max() < 1.02
+
+
 def test_the_covariance_and_its_gradient_are_scikit_learns():
     X, others = np.random.default_rng(0).normal(size=(2, 15, 4))
     ours = MaternSum((0, 2), np.array([0.7, 1.0, 2.0, 3.0, 4.0, 0.4, 0.5, 1.5, 0.2]))

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from cruisemap.learners.covariance import MaternSum
 MOST_TO_TUNE = 300
 MOST_POINTS = 800
 PRIOR_SD = 1.5  # of the log of each hyperparameter. A hundred stations alone fit them too closely
+NEGLIGIBLE = 0.005  # the share by which the variance of a prediction may be overstated, on average
 PAIRS_PER_CHUNK = 40_000  # few enough to stay in the processor's cache
 
 warnings.filterwarnings("ignore", category=ConvergenceWarning, module="sklearn.gaussian_process")
@@ -80,11 +82,20 @@ class Kriging:
     def predict(self, X: np.ndarray) -> np.ndarray:
         return self.mean + self.spread * np.concatenate([near @ self.process.alpha_ for near in self._covariances(X)])
 
-    def standard_error(self, X: np.ndarray) -> np.ndarray:
-        """Of the underlying surface, with the uncertainty of its overall mean, as in ordinary kriging."""
-        ones = self.precision.sum(axis=0)
-        explained = [
-            ((near @ self.precision) * near).sum(axis=1) - (1 - near @ ones) ** 2 / ones.sum()
-            for near in self._covariances(X)
-        ]
-        return self.spread * np.sqrt(np.maximum(self.process.kernel_.diag(X) - np.concatenate(explained), 0))
+    @cached_property
+    def _whitening(self) -> np.ndarray:
+        """A root of the precision, less the patterns too faint to matter, so that a cell costs far under stations²."""
+        scales = self.process.alpha**-0.5
+        strengths, patterns = np.linalg.eigh(self.process.kernel_(self.process.X_train_) * scales * scales[:, None])
+        left = strengths / (1 + strengths)
+        kept = np.cumsum(strengths * left) > NEGLIGIBLE * left.sum()
+        return scales[:, None] * patterns[:, kept] / np.sqrt(1 + strengths[kept])
+
+    def predict_with_error(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The standard error is the underlying surface's, with that of its overall mean, as in ordinary kriging."""
+        ones, means, explained = self.precision.sum(axis=0), [], []
+        for near in self._covariances(X):
+            means.append(near @ self.process.alpha_)
+            explained.append(((near @ self._whitening) ** 2).sum(axis=1) - (1 - near @ ones) ** 2 / ones.sum())
+        variances = np.maximum(self.process.kernel_.diag(X) - np.concatenate(explained), 0)
+        return self.mean + self.spread * np.concatenate(means), self.spread * np.sqrt(variances)

@@ -64,8 +64,9 @@ class Change:
             if not (known := np.isfinite(sites.X).all(axis=1)).any():
                 return {}
             points = self.coordinates(sites.subset(known))
-            change = np.sum([sign * surface.predict(points) for sign, surface in self.surfaces], axis=0)
-            error = np.sqrt(np.sum([surface.standard_error(points) ** 2 for _, surface in self.surfaces], axis=0))
+            found = [(sign, *surface.predict_with_error(points)) for sign, surface in self.surfaces]
+            change = np.sum([sign * mean for sign, mean, _ in found], axis=0)
+            error = np.linalg.norm([spread for _, _, spread in found], axis=0)
             clear = np.abs(change).max(axis=1) > norm.isf(0.025 / change.shape[1]) * error
             amount = change[:, 0] if change.shape[1] == 1 else np.minimum(np.abs(change).sum(axis=1) / 2, 1)
             return {"change": (known, amount), "change_error": (known, error), "change_significant": (known, clear)}

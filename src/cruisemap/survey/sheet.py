@@ -177,7 +177,8 @@ def _type_columns(sheet: Sheet, cells: Cells, names: list[str], dialect: Dialect
             row = cells.rows[(numbers.normalise(pd.Series(column, dtype=str)) == bad.text).argmax()]
             sheet.faults[name] = f"{cells.place}, row {row}, column {name!r}: {bad}"
             typed[name] = np.full(len(cells.rows), np.nan)
-    sheet.frame = pd.DataFrame(typed, index=cells.rows)  # a copy joins the columns, which speeds all that follows
+    # A copy joins the columns in one block, which pays unless they are long.
+    sheet.frame = pd.DataFrame(typed, index=cells.rows, copy=len(cells.rows) < 10_000)
 
 
 def _read_column(
