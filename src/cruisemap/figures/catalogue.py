@@ -1,5 +1,6 @@
 """Every figure: where it belongs, what it needs, and what it shows."""
 
+import gc
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -136,6 +137,9 @@ def _draw(results: Results, entries: list[Entry]) -> dict[str, bytes]:
             width = None if "/" in results.name else entry.width_in_report  # the report shows no member of a batch
             for ending, content in encode(figure, look["formats"], look["dpi"], width).items():
                 files[f"{entry.name}.{ending}"] = content
+        if entry.is_map:  # a figure refers to itself, so its rasters would stay until the collector next came by
+            del figure
+            gc.collect()
     return files
 
 
