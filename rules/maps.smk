@@ -36,7 +36,7 @@ rule write_maps:
         "../envs/models.yaml"
     threads: budget.branch_threads
     resources:
-        mem_mb=budget.memory(1200, per_sample=0.05),
+        mem_mb=budget.memory(1500, per_sample=0.05),
         runtime=budget.minutes(15, per_million_cells=0.2),
     params:
         recipe=plan.recipe("write_maps"),
