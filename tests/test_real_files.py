@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import rasterio
-from helpers import ROOT, assemble, read_raster, write_study
+from helpers import ROOT, assemble, cruisemap, read_raster, write_study
 from sklearn.metrics import adjusted_rand_score
 from test_grid import aligned
 
@@ -95,6 +95,14 @@ def test_long_files(folder):
 def test_the_studies_pass_their_check(folder, name):
     settings = read_settings(ROOT / "studies" / name)
     assert list(assemble(folder, settings).datasets) == list(settings["analyses"])
+
+
+@pytest.mark.slow
+def test_a_chain_of_three_is_mapped_on_a_depth_grid(folder):
+    write_study(folder, read_settings(ROOT / "studies/northsea_chain"))
+    cruisemap("run", folder, "results/fauna/maps/prediction.tif")
+    with rasterio.open(folder / "results/fauna/maps/prediction.tif") as raster:
+        assert raster.read(1, masked=True).std() > 0
 
 
 def test_cod_gets_the_same_data_and_cells_from_points_and_from_a_geotiff(folder):

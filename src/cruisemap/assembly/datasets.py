@@ -67,7 +67,7 @@ class Cutter:
         variables = predictors.gather_predictors(survey, self.name, settings, on_grid, raw, self.findings)
         needed = on_grid if self.grid else []
         for upstream in config.ancestors(self.name) if self.grid else ():
-            needed = [*needed, *predictors.map_predictors(survey, config.analyses[upstream])]
+            needed = list(dict.fromkeys([*needed, *predictors.map_predictors(survey, config.analyses[upstream])]))
         predictors.check_scenarios(survey, settings, needed)
         bathymetry = [name for name in needed if self.grid and name in self.grid.orientation]
         # The map is scored on what it will be given, which is often coarser than what the stations measured.
