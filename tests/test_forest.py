@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import chisquare
 from sklearn.datasets import make_classification, make_friedman1
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -102,6 +103,33 @@ def test_threads_batches_and_stages_change_nothing():
     np.testing.assert_array_equal(one.predict(cells)[100:177], one.predict(cells[100:177]))
     half = ForestRegressor(30, random_state=1).fit(X, y).predict(cells)
     np.testing.assert_allclose(one.staged_mean(cells, [30, 60])[0][:, 0], half, atol=1e-9)
+
+
+@pytest.mark.parametrize("randomised", [False, True])
+@pytest.mark.parametrize("classes", [0, 2, 5])
+def test_forests_grown_together_are_those_grown_alone(classes, randomised, monkeypatch):
+    monkeypatch.setattr("cruisemap.learners.forest.ROWS_TOGETHER", 5 * 30 * 120)
+    X, y = make_friedman1(120, 9, random_state=classes)
+    X[:, 1], X[:, 2], stations = (X[:, 1] * 6).round(), X[:, 2].round(1), np.arange(120) // 2
+    y = y.argsort().argsort() * classes // 120 if classes else y
+    kind, mtrys = ForestClassifier if classes else ForestRegressor, [1, 2, 3, 3, 5, 8, 9, 20]
+    options = {"categorical": [1], "randomised": randomised, "oob_score": True, "random_state": 0}
+    together = list(kind(30, n_jobs=2, **options).fit_each(X, y, stations, mtrys))
+    for mtry, forest in zip(mtrys, together, strict=True):
+        alone = kind(30, mtry=mtry, **options).fit(X, y, stations)
+        np.testing.assert_equal(vars(forest.trees_), vars(alone.trees_))
+        assert (forest.mtry, forest.oob_score_) == (mtry, alone.oob_score_)
+    assert len({forest.trees_.threshold.tobytes() for forest in together}) == 6
+
+
+def test_each_node_draws_its_predictors_evenly_and_anew():
+    random = np.random.default_rng(0)
+    trees = ForestRegressor(400, mtry=1, random_state=0).fit(random.random((200, 5)), random.random(200)).trees_
+    parents = np.flatnonzero(trees.is_split)
+    for side in (0, 1):
+        pairs = parents[trees.is_split[trees.child[parents] + side]]
+        counts = np.bincount(5 * trees.feature[pairs] + trees.feature[trees.child[pairs] + side])
+        assert chisquare(counts).pvalue > 0.001
 
 
 def test_a_bootstrap_takes_whole_stations():

@@ -1,6 +1,8 @@
 """The learners that an analysis can choose from, behind one way to fit and predict."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from types import ModuleType
 from typing import Any
 
@@ -78,6 +80,19 @@ class Fitted:
         aligned = np.zeros((len(predicted), self.n_classes))
         aligned[:, self.estimator.classes_.astype(int)] = predicted
         return aligned
+
+
+def fit_candidates(
+    candidates: list[Candidate], X: np.ndarray, y: np.ndarray, groups: np.ndarray, setup: Setup
+) -> Iterator[Fitted]:
+    """One after another, so that they need not all be held."""
+    for name, group in groupby(candidates, lambda candidate: candidate.learner):
+        some = list(group)
+        if hasattr(LEARNERS[name], "fit_all") and len(some) > 1:
+            estimators = LEARNERS[name].fit_all(setup, [candidate.settings for candidate in some], X, y, groups)
+            yield from (Fitted(*pair, setup.n_classes) for pair in zip(some, estimators, strict=True))
+        else:
+            yield from (candidate.fit(X, y, groups, setup) for candidate in some)
 
 
 def list_candidates(learners: list[str], setup: Setup) -> list[Candidate]:

@@ -1,6 +1,8 @@
 """Random forests with randomForest's conventions, as scikit-learn estimators."""
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -16,8 +18,10 @@ from cruisemap.learners.needs import MAX_LEVELS
 from cruisemap.learners.tree_growth import Problem
 from cruisemap.learners.trees import Trees
 
+ROWS_TOGETHER = 5_000_000  # forests × trees × rows that are grown at once, which bounds the memory
 
-class _Forest(BaseEstimator):
+
+class _Forest(BaseEstimator, ABC):
     """Shared by both forests.
 
     Parameters
@@ -54,11 +58,44 @@ class _Forest(BaseEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _grow(self, X: np.ndarray, y: np.ndarray, groups: ArrayLike | None, n_classes: int) -> None:
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """With `groups`, such as stations, the bootstrap draws whole groups."""
+        rows, response, n_classes = self._encoded(X, y)
+        mtry = default_mtry(rows.shape[1], n_classes > 0) if self.mtry is None else self.mtry
+        return self._adopt(self._grow(rows, response, groups, n_classes, [mtry])[0], rows, response)
+
+    def fit_each(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None, mtrys: list[int]) -> Iterator[Self]:
+        """Fitted copies for rising values of mtry. They are what `fit` gives, but share much of the work."""
+        if mtrys != sorted(mtrys):
+            raise ValueError("mtrys must rise")
+        rows, response, n_classes = self._encoded(X, y)
+        together = max(1, ROWS_TOGETHER // (len(rows) * self.n_estimators))
+        for some in (mtrys[at : at + together] for at in range(0, len(mtrys), together)):
+            for mtry, trees in zip(some, self._grow(rows, response, groups, n_classes, some), strict=True):
+                forest = copy(self)
+                forest.mtry = mtry
+                yield forest._adopt(trees, rows, response)
+
+    @abstractmethod
+    def _encoded(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray, int]:
+        """The checked rows, the response as numbers, and the number of classes."""
+
+    def _adopt(self, trees: Trees, rows: np.ndarray, y: np.ndarray) -> Self:
+        self.trees_ = trees
+        if self.oob_score:
+            means = trees.mean_of(trees.out_of_bag(rows))
+            seen = np.isfinite(means[:, 0])
+            self.oob_prediction_ = means if trees.n_classes else means[:, 0]
+            score, predicted = (accuracy_score, means.argmax(axis=1)) if trees.n_classes else (r2_score, means[:, 0])
+            self.oob_score_ = score(y[seen], predicted[seen])
+        return self
+
+    def _grow(
+        self, X: np.ndarray, y: np.ndarray, groups: ArrayLike | None, n_classes: int, mtrys: list[int]
+    ) -> list[Trees]:
         p = X.shape[1]
-        mtry = default_mtry(p, n_classes > 0) if self.mtry is None else self.mtry
         node_size = (1 if n_classes else 5) if self.node_size is None else self.node_size
-        for name, number in (("n_estimators", self.n_estimators), ("mtry", mtry), ("node_size", node_size)):
+        for name, number in (("n_estimators", self.n_estimators), ("mtry", mtrys[0]), ("node_size", node_size)):
             check_scalar(number, name, (int, np.integer), min_val=1)
         stations = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
         if stations.shape != y.shape:
@@ -71,12 +108,12 @@ class _Forest(BaseEstimator):
             y=y.astype(np.float64),
             groups=stations.astype(np.int64),
             n_classes=n_classes,
-            mtry=int(min(mtry, p)),
+            mtry=np.minimum(mtrys, p).astype(np.int64),
             node_size=int(node_size),
             randomised=bool(self.randomised),
         )
         seeds = check_random_state(self.random_state).randint(2**63, size=self.n_estimators, dtype=np.uint64)
-        self.trees_ = Trees.grow(problem, seeds, effective_n_jobs(self.n_jobs))
+        return Trees.grow(problem, seeds, effective_n_jobs(self.n_jobs))
 
     def _check_levels(self, X: np.ndarray) -> None:
         if len(self.categorical) and not np.isin(X[:, list(self.categorical)], np.arange(MAX_LEVELS)).all():
@@ -101,16 +138,11 @@ def default_mtry(p: int, classify: bool) -> int:
 
 
 class ForestRegressor(RegressorMixin, _Forest):
-    """A regression forest. `fit(X, y, groups)` bootstraps whole groups, such as stations."""
+    """A regression forest."""
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+    def _encoded(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray, int]:
         rows, response = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
-        self._grow(rows, response, groups, 0)
-        if self.oob_score:
-            self.oob_prediction_ = self.trees_.mean_of(self.trees_.out_of_bag(rows))[:, 0]
-            seen = np.isfinite(self.oob_prediction_)
-            self.oob_score_ = r2_score(response[seen], self.oob_prediction_[seen])
-        return self
+        return rows, response, 0
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         return self.staged_mean(X, [self.n_estimators])[0][:, 0]
@@ -119,16 +151,11 @@ class ForestRegressor(RegressorMixin, _Forest):
 class ForestClassifier(ClassifierMixin, _Forest):
     """A classification forest. Each tree casts one vote, and probabilities are shares of the votes."""
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+    def _encoded(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray, int]:
         rows, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
-        self._grow(rows, codes, groups, len(self.classes_))
-        if self.oob_score:
-            self.oob_prediction_ = self.trees_.mean_of(self.trees_.out_of_bag(rows))
-            seen = np.isfinite(self.oob_prediction_[:, 0])
-            self.oob_score_ = accuracy_score(codes[seen], self.oob_prediction_[seen].argmax(axis=1))
-        return self
+        return rows, codes, len(self.classes_)
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         return self.staged_mean(X, [self.n_estimators])[0]

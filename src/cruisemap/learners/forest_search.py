@@ -1,5 +1,6 @@
 """The forest as a learner: the search over trees × mtry (step 19)."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,12 @@ def build(setup: Setup, mtry: int | None = None, trees: int = 500) -> ForestClas
         n_jobs=setup.threads,
         random_state=setup.seed,
     )
+
+
+def fit_all(
+    setup: Setup, searched: list[dict[str, int]], X: np.ndarray, y: np.ndarray, groups: np.ndarray
+) -> Iterator[ForestClassifier | ForestRegressor]:
+    return build(setup, **searched[0]).fit_each(X, y, groups, [settings["mtry"] for settings in searched])
 
 
 def stages(forest: ForestClassifier | ForestRegressor, X: np.ndarray, sizes: list[int]) -> list[np.ndarray]:

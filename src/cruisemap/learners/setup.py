@@ -16,8 +16,9 @@ class Setup:
     """A learner's module has `search(setup)`, a list of settings, and `build(setup, **settings)`.
 
     It may also have `STAGED`, a setting whose values all come from one fit, with
-    `stages(estimator, X, values)` to predict them; `eligible(setup, settings)`, to score a setting without
-    ever choosing it; and `OWN_UNITS`, if its predictions need no correction for the scale.
+    `stages(estimator, X, values)` to predict them; `fit_all(setup, searched, X, y, groups)`, if the fits of
+    a search can share work; `eligible(setup, settings)`, to score a setting without ever choosing it; and
+    `OWN_UNITS`, if its predictions need no correction for the scale.
     Its limits and required predictors are in `needs`.
     """
 

@@ -3,6 +3,9 @@
 Every predictor is sorted once per forest. A node is a block that lists its rows in each predictor's
 order, and a split deals that block into two, so no node ever sorts. A bootstrap is a vector of counts.
 Indices are unsigned, which spares Numba a test for negative ones.
+
+Forests that differ only in mtry grow together. A node draws its predictors in one order whatever the mtry, so
+they share it, and the nodes below it, for as long as they choose the same split. Each is what it would be alone.
 """
 
 from typing import Any, NamedTuple
@@ -28,7 +31,7 @@ class Problem(NamedTuple):
     y: Array  # the response, or class codes
     groups: Array
     n_classes: int  # 0 for regression
-    mtry: int
+    mtry: Array  # one for each forest, rising
     node_size: int
     randomised: bool
 
@@ -36,10 +39,10 @@ class Problem(NamedTuple):
 class Scratch(NamedTuple):
     """Working memory for one thread."""
 
-    rows: Array  # two blocks with a row to spare, used in turn down the tree, then room to reorder a category's rows
+    rows: Array  # for each forest two blocks with a row to spare, used in turn; then room to reorder a category
     keys: Array  # a copy of the columns, then room for a category's ranks
     weight: Array
-    centred: Array
+    term: Array  # what each of a node's rows adds to the running sum of a scan
     labels: Array
     goes_right: Array
     totals: Array  # a node's weight in each class
@@ -47,46 +50,50 @@ class Scratch(NamedTuple):
     levels: Array  # the weight and the mean response of each level
     drawn: Array
     predictors: Array
-    pending: Array  # nodes yet to split: number, first row, size and block
+    pending: Array  # nodes yet to split: first row, size, which block, and the range of forests that share it
+    numbers: Array  # forests × rows: the number of the pending node that starts there
     state: Array
 
     @classmethod
     def allocate(cls, problem: Problem) -> "Scratch":
-        n, p = len(problem.y), len(problem.categorical)
+        n, p, forests = len(problem.y), len(problem.categorical), len(problem.mtry)
         return cls(
-            rows=np.empty(2 * (n + 1) * p + n, np.uint32),
+            rows=np.empty(2 * forests * (n + 1) * p + n, np.uint32),
             keys=np.concatenate([problem.columns, np.empty(n)]),
             weight=np.empty(n),
-            centred=np.empty(n),
+            term=np.empty(n),
             labels=(problem.y if problem.n_classes else np.zeros(n)).astype(np.uint32),
             goes_right=np.empty(n, np.uint8),
             totals=np.empty(problem.n_classes),
             left_totals=np.empty(problem.n_classes),
             levels=np.empty((2, MAX_LEVELS)),
             drawn=np.empty(problem.groups.max() + 1, np.int32),
-            predictors=np.empty(p, np.int64),
-            pending=np.empty((n + 1, 4), np.int64),
+            predictors=np.empty(p, np.uint32),
+            pending=np.empty((forests * (n + 1), 5), np.int64),
+            numbers=np.empty((forests, n), np.int64),
             state=np.empty(1, np.uint64),
         )
 
 
 class Nodes(NamedTuple):
-    """Room for the nodes of a batch of trees. `Trees` explains the arrays."""
+    """Room for a batch of trees, as forests × nodes. `Trees` explains the arrays."""
 
     feature: Array
     threshold: Array
     child: Array
     value: Array
     gain: Array
+    used: Array  # by each forest
 
     @classmethod
-    def allocate(cls, size: int) -> "Nodes":
-        return cls(*(np.empty(size, dtype) for dtype in ("u4", "f8", "u4", "f8", "f4")))
+    def allocate(cls, forests: int, size: int) -> "Nodes":
+        arrays = (np.empty((forests, size), dtype) for dtype in ("u4", "f8", "u4", "f8", "f4"))
+        return cls._make([*arrays, np.zeros(forests, np.int64)])
 
 
 @inline
 def uniform(state: Array) -> float:
-    """SplitMix64. Each tree has its own state, so results do not depend on the threads."""
+    """SplitMix64. Each tree and node has its own state, so results depend on neither the threads nor other forests."""
     state[0] += uint64(0x9E3779B97F4A7C15)
     bits = state[0]
     bits = (bits ^ (bits >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
@@ -143,7 +150,7 @@ def summarise(rows: Array, y: Array, work: Scratch) -> Any:
         return total, first, PURE
     if len(totals) == 0:
         for row in rows:
-            work.centred[row] = weight[row] * (y[row] - moment / total)
+            work.term[row] = weight[row] * (y[row] - moment / total)
         return total, moment / total, NUMBERS
     for label in range(len(totals)):
         totals[label] = 0.0
@@ -156,7 +163,10 @@ def summarise(rows: Array, y: Array, work: Scratch) -> Any:
             winner = label
     if classes == 2:  # the fall in Gini impurity is then the fall in the sum of squares of one class, twice over
         for row in rows:
-            work.centred[row] = weight[row] * ((y[row] == winner) - totals[winner] / total) * np.sqrt(2)
+            work.term[row] = weight[row] * ((y[row] == winner) - totals[winner] / total) * np.sqrt(2)
+    else:
+        for row in rows:
+            work.term[row] = weight[row] * totals[work.labels[row]] * (2 / total)
     return total, float(winner), classes
 
 
@@ -171,7 +181,7 @@ def scan_variance(work: Scratch, span: Any, offset: Any, total: float, best: flo
     for place in range(start, stop):
         row = rows[place]
         left_weight += work.weight[row]
-        left_sum += work.centred[row]
+        left_sum += work.term[row]
         balance = left_weight * (total - left_weight)
         if left_sum * left_sum > bar * balance and can_cut(rows, keys, offset, place, first):
             best = left_sum * left_sum * total / balance
@@ -182,27 +192,33 @@ def scan_variance(work: Scratch, span: Any, offset: Any, total: float, best: flo
 
 @inline
 def scan_gini(work: Scratch, span: Any, offset: Any, total: float, best: float) -> Any:
-    """The cut with the greatest fall in Gini impurity, if it beats `best`."""
+    """The cut with the greatest fall in Gini impurity, if it beats `best`.
+
+    With class weights L on the left, which sum to w, and the node's shares p, it is |L - wp|² total / w (total - w).
+    """
     rows, keys, totals, left = work.rows, work.keys, work.totals, work.left_totals
     start, first, stop = span
-    squares = 0.0
+    purity = 0.0  # |p|²
     for label in range(len(totals)):
         left[label] = 0.0
-        squares += totals[label] * totals[label]
-    left_weight, left_squares, cross, cut = 0.0, 0.0, 0.0, -1
-    parent = squares / total
-    bar = (best + parent) * BETTER
+        purity += totals[label] * totals[label]
+    purity /= total * total
+    left_weight, squares, cross, cut = 0.0, 0.0, 0.0, -1  # w, |L|² and 2 L·p
+    margin = BETTER / total
+    bar = best * margin
     for place in range(start, stop):
-        label, count = work.labels[rows[place]], work.weight[rows[place]]
-        left_squares += count * (2 * left[label] + count)
-        left[label] += count
-        cross += count * totals[label]
+        row = rows[place]
+        label, count = work.labels[row], work.weight[row]
+        before = left[label]
+        left[label] = after = before + count
+        squares += count * (before + after)
+        cross += work.term[row]
         left_weight += count
-        right_weight = total - left_weight
-        purity = left_squares * right_weight + (squares - 2 * cross + left_squares) * left_weight
-        if purity > bar * left_weight * right_weight and can_cut(rows, keys, offset, place, first):
-            best = purity / (left_weight * right_weight) - parent
-            bar = (best + parent) * BETTER
+        needed = left_weight * (cross + bar * total - (purity + bar) * left_weight)
+        if squares > needed and can_cut(rows, keys, offset, place, first):
+            distance = squares + left_weight * (purity * left_weight - cross)
+            best = distance * total / (left_weight * (total - left_weight))
+            bar = best * margin
             cut = int64(place)
     return cut, best
 
@@ -252,22 +268,24 @@ def random_cut(work: Scratch, start: Any, last: Any, offset: Any) -> Any:
 
 
 @helper
-def find_split(problem: Problem, work: Scratch, block: int, size: int, summary: Any) -> Any:
-    """The best of `mtry` predictors (-1 if none can split), its threshold and its gain."""
+def improve_split(problem: Problem, work: Scratch, block: int, size: int, summary: Any, draws: Any, split: Any) -> Any:
+    """Try a range of further draws. A split is its predictor (-1 if none can split), threshold and gain."""
     n, p = len(problem.y), len(problem.categorical)
     rows, keys, predictors = work.rows, work.keys, work.predictors
     total, value, classes = summary
-    best, winner, threshold = 0.0, -1, 0.0
+    winner, threshold, best = split
     perfect = np.inf  # a gain that no other predictor can beat
+    if classes != NUMBERS:
+        best = max(best, total * (BETTER - 1))  # less is rounding
     if classes == 2:
         commonest = work.totals[int(value)]
-        best, perfect = total * (BETTER - 1), 2 * commonest * (1 - commonest / total) / BETTER
-    for draw in range(uint64(problem.mtry)):
+        perfect = 2 * commonest * (1 - commonest / total) / BETTER
+    for draw in range(uint64(draws[0]), uint64(draws[1])):
+        if best > perfect:
+            break
         other = draw + uint64(uniform(work.state) * (p - int64(draw)))
-        j = predictors[other]
+        j = int64(predictors[other])
         predictors[other], predictors[draw] = predictors[draw], j
-        if best > perfect and not problem.randomised:
-            continue
         start, offset, is_category = uint64(block + j * size), uint64(j * n), problem.categorical[uint64(j)]
         if is_category:
             order_levels(rows[block + j * size :][:size], keys[j * n :], problem.y, value, work)
@@ -313,50 +331,78 @@ def mark_sides(problem: Problem, work: Scratch, rows: Array, j: int, threshold: 
     return count, left, right_weight > problem.node_size and (unknown or right_classes & (right_classes - 1) > 0)
 
 
+@inline
+def push(work: Scratch, waiting: int, before: int, size: int, turn: int, forests: Any) -> int:
+    entry = work.pending[waiting]
+    entry[0], entry[1], entry[2], entry[3], entry[4] = before, size, turn, forests[0], forests[1]
+    return waiting + 1
+
+
+@inline
+def block_at(problem: Problem, forest: int, turn: int, before: int) -> int:
+    """Where a node lies in `Scratch.rows`. A shared node lies with the first of its forests."""
+    return ((2 * forest + turn) * (len(problem.y) + 1) + before) * len(problem.categorical)
+
+
 @helper
-def grow_tree(problem: Problem, work: Scratch, nodes: Nodes, root: int) -> int:
-    """Grow a tree depth first from node number `root`, and return the next free number."""
-    room, p, pending = len(problem.y) + 1, len(problem.categorical), work.pending
-    pending[0, 0], pending[0, 1], pending[0, 2], pending[0, 3] = root, 0, draw_bootstrap(problem, work), 0
-    free, waiting = root + 1, 1
+def divide(problem: Problem, work: Scratch, nodes: Nodes, node: Any, split: Any, forests: Any, waiting: int) -> int:
+    """Split a node for a range of forests, and push its children."""
+    (block, before, size, turn), (j, threshold, gain), p = node, split, len(problem.categorical)
+    rows, source = work.rows[block : block + size], work.rows[block : block + size * p]
+    n_right, left_grows, right_grows = mark_sides(problem, work, rows, j, threshold)
+    n_left, target = size - n_right, work.rows[block_at(problem, forests[0], 1 - turn, before) :]
+    # A leaf needs its rows only once, not in every predictor's order. What `sift` writes beyond is harmless:
+    # `deal` overwrites it on the left, and on the right lie finished nodes, as right children are grown first.
+    if left_grows != right_grows:
+        sift(source, target[n_left * p * right_grows :], work.goes_right, int(right_grows))
+    deal(source if left_grows and right_grows else rows, target, n_left * p, work.goes_right)
+    for forest in range(uint64(forests[0]), uint64(forests[1])):
+        at, child = (forest, uint64(work.numbers[forest, before])), nodes.used[forest]
+        nodes.feature[at], nodes.child[at], nodes.threshold[at], nodes.gain[at] = j, child, threshold, gain
+        work.numbers[forest, before], work.numbers[forest, before + n_left] = child, child + 1
+        nodes.used[forest] += 2
+    waiting = push(work, waiting, before, n_left, 1 - turn, forests)
+    return push(work, waiting, before + n_left, n_right, 1 - turn, forests)
+
+
+@helper
+def grow_tree(problem: Problem, work: Scratch, nodes: Nodes, seed: Any) -> None:
+    """Grow a tree of each forest, depth first."""
+    work.state[0] = seed
+    waiting = push(work, 0, 0, draw_bootstrap(problem, work), 0, (0, len(problem.mtry)))
     while waiting:
         waiting -= 1
-        node, before, size, turn = pending[waiting]
-        block = (turn * room + before) * p
-        rows = work.rows[block : block + size]
-        total, nodes.value[node], classes = summary = summarise(rows, problem.y, work)
-        nodes.feature[node], nodes.child[node], nodes.threshold[node], nodes.gain[node] = 0, node, np.inf, 0
+        before, size, turn, first, stop = work.pending[waiting]
+        block = block_at(problem, first, turn, before)
+        total, value, classes = summary = summarise(work.rows[block : block + size], problem.y, work)
+        for forest in range(uint64(first), uint64(stop)):
+            at = forest, uint64(work.numbers[forest, before])
+            nodes.feature[at], nodes.child[at], nodes.threshold[at], nodes.gain[at] = 0, at[1], np.inf, 0
+            nodes.value[at] = value
         if classes == PURE or total <= problem.node_size:
             continue
-        j, threshold, gain = find_split(problem, work, block, size, summary)
-        if j < 0:
-            continue
-        nodes.feature[node], nodes.child[node], nodes.threshold[node], nodes.gain[node] = (j, free, threshold, gain)
-        n_right, left_grows, right_grows = mark_sides(problem, work, rows, j, threshold)
-        source, middle = work.rows[block : block + size * p], (size - n_right) * p
-        target = work.rows[((1 - turn) * room + before) * p :]
-        # A leaf needs its rows only once, not in every predictor's order. What `sift` writes beyond is harmless:
-        # `deal` overwrites it on the left, and on the right lie finished nodes, as right children are grown first.
-        if left_grows != right_grows:
-            sift(source, target[middle * right_grows :], work.goes_right, int(right_grows))
-        deal(source if left_grows and right_grows else rows, target, middle, work.goes_right)
-        for side in range(2):
-            pending[waiting, 0], pending[waiting, 1] = free, before + side * (size - n_right)
-            pending[waiting, 2], pending[waiting, 3] = n_right if side else size - n_right, 1 - turn
-            free, waiting = free + 1, waiting + 1
-    return free
+        work.state[0] = seed ^ uint64(before << 32 | size) * uint64(0xD1342543DE82EF95)
+        for j in range(len(work.predictors)):
+            work.predictors[j] = j
+        split, drawn = (-1, 0.0, 0.0), 0
+        for forest in range(first, stop + 1):
+            better = split
+            if forest < stop:
+                better = improve_split(problem, work, block, size, summary, (drawn, problem.mtry[forest]), split)
+                drawn = problem.mtry[forest]
+            if better[0] != split[0] or forest == stop:
+                if split[0] >= 0:
+                    waiting = divide(problem, work, nodes, (block, before, size, turn), split, (first, forest), waiting)
+                split, first = better, forest
 
 
 @kernel
-def grow_trees(problem: Problem, work: Scratch, nodes: Nodes, seeds: Array, roots: Array, in_bag: Array) -> int:
-    """Grow one tree per seed into `nodes`, `roots` and `in_bag`, and count the nodes."""
-    free = 0
+def grow_trees(problem: Problem, work: Scratch, nodes: Nodes, seeds: Array, roots: Array, in_bag: Array) -> None:
+    """Grow one tree of each forest per seed, into `nodes`, `roots` and `in_bag`."""
     for tree in range(len(seeds)):
-        work.state[0] = seeds[tree]
-        for j in range(len(work.predictors)):
-            work.predictors[j] = j
-        roots[tree] = free
-        free = grow_tree(problem, work, nodes, free)
+        for forest in range(len(roots)):
+            roots[forest, tree] = work.numbers[forest, 0] = nodes.used[forest]
+            nodes.used[forest] += 1
+        grow_tree(problem, work, nodes, seeds[tree])
         for row in range(len(problem.y)):
             in_bag[tree, row] = work.weight[row] > 0
-    return free

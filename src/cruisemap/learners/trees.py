@@ -1,5 +1,6 @@
 """A grown forest as flat arrays."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +10,7 @@ from cruisemap.learners.tree_descent import BLOCK, Block, Splits, out_of_bag_lea
 from cruisemap.learners.tree_growth import Nodes, Problem, Scratch, grow_trees
 from cruisemap.parallel import thread_map
 
-ROWS_PER_BATCH = 200_000  # trees × rows grown in one call, which bounds the scratch memory
+ROWS_PER_BATCH = 200_000  # forests × trees × rows grown in one call, which bounds the scratch memory
 
 
 @dataclass
@@ -27,17 +28,25 @@ class Trees:
     n_classes: int  # 0 for regression
 
     @classmethod
-    def grow(cls, problem: Problem, seeds: np.ndarray, threads: int) -> "Trees":
-        n = len(problem.y)
+    def grow(cls, problem: Problem, seeds: np.ndarray, threads: int) -> list["Trees"]:
+        """A forest for each mtry."""
+        n, forests = len(problem.y), len(problem.mtry)
 
-        def grow_batch(batch: np.ndarray) -> list[np.ndarray]:
-            nodes = Nodes.allocate(2 * n * len(batch))
-            roots, in_bag = np.empty(len(batch), np.uint32), np.empty((len(batch), n), bool)
-            used = grow_trees(problem, Scratch.allocate(problem), nodes, batch, roots, in_bag)
-            return [roots, *(array[:used] for array in nodes), in_bag]
+        def grow_batch(batch: np.ndarray) -> list[list[np.ndarray]]:
+            nodes = Nodes.allocate(forests, 2 * n * len(batch))
+            roots, in_bag = np.empty((forests, len(batch)), np.uint32), np.empty((len(batch), n), bool)
+            grow_trees(problem, Scratch.allocate(problem), nodes, batch, roots, in_bag)
+            return [
+                [roots[forest], *(array[forest, :used].copy() for array in nodes[:-1]), in_bag]
+                for forest, used in enumerate(nodes.used)
+            ]
 
-        count = min(len(seeds), threads * -(-len(seeds) * n // (ROWS_PER_BATCH * threads)))
-        batches = thread_map(grow_batch, np.array_split(seeds, count), threads)
+        count = min(len(seeds), threads * -(-forests * len(seeds) * n // (ROWS_PER_BATCH * threads)))
+        grown = thread_map(grow_batch, np.array_split(seeds, count), threads)
+        return [cls._joined(batches, problem) for batches in zip(*grown, strict=True)]
+
+    @classmethod
+    def _joined(cls, batches: Sequence[list[np.ndarray]], problem: Problem) -> "Trees":
         first = 0
         for roots, _, _, child, *_ in batches:
             roots += first

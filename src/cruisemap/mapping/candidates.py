@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from cruisemap.arrays import as_columns
 from cruisemap.learners import forest_search
+from cruisemap.learners.forest import default_mtry
 from cruisemap.learners.kriging import Kriging
 from cruisemap.learners.setup import Setup
 
@@ -62,12 +63,16 @@ class MapCandidate(Protocol):
 class ForestMap:
     """A forest whose columns are always all the classes."""
 
-    def grow(self, X: np.ndarray, y: np.ndarray, lesson: Lesson, setup: Setup, **settings: Any) -> None:
-        self.n_classes = setup.n_classes
-        trees = max(setup.options["forest"]["trees"])
-        self.forest = forest_search.build(setup, trees=trees).set_params(**settings).fit(X, y, lesson.stations)
-        out_of_bag = self._aligned(self.forest.trees_.mean_of(self.forest.trees_.out_of_bag(X)))
-        self.held_out = np.where(np.isnan(out_of_bag), lesson.targets.mean(axis=0), out_of_bag)
+    def grow(self, X: np.ndarray, lesson: Lesson, setup: Setup, mtrys: list[int], randomised: bool = False) -> None:
+        """Of several values of mtry, the best out of bag is kept."""
+        self.n_classes, tried = setup.n_classes, []
+        unfitted = forest_search.build(setup, trees=max(setup.options["forest"]["trees"]))
+        for forest in unfitted.set_params(randomised=randomised).fit_each(X, lesson.y, lesson.stations, mtrys):
+            self.forest = forest
+            out_of_bag = self._aligned(forest.trees_.mean_of(forest.trees_.out_of_bag(X)))
+            held_out = np.where(np.isnan(out_of_bag), lesson.targets.mean(axis=0), out_of_bag)
+            tried.append((((held_out - lesson.targets) ** 2).sum(), forest, held_out))
+        _, self.forest, self.held_out = min(tried, key=lambda attempt: attempt[0])
 
     def _aligned(self, predicted: np.ndarray) -> np.ndarray:
         return predicted @ np.eye(self.n_classes)[self.forest.classes_] if self.n_classes else predicted
@@ -83,20 +88,18 @@ class MetaModel(ForestMap):
     """The paper's: a forest that imitates the base model (steps 25 to 27). Its mtry is tuned out of bag."""
 
     def __init__(self, lesson: Lesson) -> None:
-        setup, tried = lesson.setup, []
+        setup = lesson.setup
         wanted = setup.options["forest"]["mtry"] or {"search": "grid", "length": 3}
-        for mtry in forest_search.mtry_values(wanted, len(setup.names), setup.n_classes > 0, setup.seed):
-            self.grow(lesson.sites.X, lesson.base, lesson, setup, mtry=mtry)
-            error = ((self.held_out - replace(lesson, y=lesson.base).targets) ** 2).sum()
-            tried.append((error, self.forest, self.held_out))
-        _, self.forest, self.held_out = min(tried, key=lambda attempt: attempt[0])
+        mtrys = forest_search.mtry_values(wanted, len(setup.names), setup.n_classes > 0, setup.seed)
+        self.grow(lesson.sites.X, replace(lesson, y=lesson.base), setup, mtrys)
 
 
 class DirectForest(ForestMap):
     """A forest on the observations themselves."""
 
     def __init__(self, lesson: Lesson) -> None:
-        self.grow(lesson.sites.X, lesson.y, lesson, lesson.setup)
+        setup = lesson.setup
+        self.grow(lesson.sites.X, lesson, setup, [default_mtry(len(setup.names), setup.n_classes > 0)])
 
 
 class ObliqueTrees(ForestMap):
@@ -110,7 +113,7 @@ class ObliqueTrees(ForestMap):
         self.categories = list(self.coordinates.levels)
         X = self.features(lesson.sites)
         setup = replace(lesson.setup, categorical=tuple(range(len(self.categories))))
-        self.grow(X, lesson.y, lesson, setup, randomised=True, mtry=(X.shape[1] + 1) // 2)
+        self.grow(X, lesson, setup, [(X.shape[1] + 1) // 2], randomised=True)
 
     def features(self, sites: Sites) -> np.ndarray:
         categories, numbers = sites.X[:, self.categories], self.coordinates.shaped(sites.X)

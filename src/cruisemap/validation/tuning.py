@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from cruisemap.arrays import as_columns
-from cruisemap.learners.catalogue import Candidate, Fitted
+from cruisemap.learners.catalogue import Candidate, Fitted, fit_candidates
 from cruisemap.learners.imputers import Imputer
 from cruisemap.learners.setup import Setup
 from cruisemap.parallel import thread_map
@@ -58,9 +58,11 @@ def predict_candidates(train: Task, candidates: list[Candidate], X: np.ndarray) 
     """Candidates × rows × columns. Those that differ only in a staged setting share one fit."""
     imputer = train.imputer()
     seen, unseen, predictions = imputer.transform(train.X), imputer.transform(X), []
-    for _, family in groupby(candidates, lambda c: (c.learner, {k: v for k, v in c.settings.items() if k != c.staged})):
-        siblings = list(family)
-        predictions += siblings[-1].fit(seen, train.y, train.stations, train.setup).predict_siblings(unseen, siblings)
+    unstaged = groupby(candidates, lambda c: (c.learner, {k: v for k, v in c.settings.items() if k != c.staged}))
+    families = [list(family) for _, family in unstaged]
+    fits = fit_candidates([siblings[-1] for siblings in families], seen, train.y, train.stations, train.setup)
+    for fitted, siblings in zip(fits, families, strict=True):
+        predictions += fitted.predict_siblings(unseen, siblings)
     return np.array(predictions)
 
 
