@@ -3,6 +3,7 @@
 import csv
 import datetime
 import io
+import re
 import zipfile
 
 import numpy as np
@@ -96,6 +97,32 @@ def test_workbook_faults_name_the_cell(tmp_path, rows, message):
     book.save(tmp_path / "t.xlsx")
     with pytest.raises(CruisemapError, match=message):
         read(tmp_path, name="t.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("ending", "kind"),
+    [("xlsx", None), ("ods", b'"string" office:string-value=""'), ("ods", b'"float" office:value="0"')],
+)
+def test_a_formulas_error_is_not_a_blank(tmp_path, ending, kind):
+    path = tmp_path / f"t.{ending}"
+    pd.DataFrame({"id": list("abcd"), "v": [1, 2, "#DIV/0!", "#N/A"]}).to_excel(str(path), index=False)
+    if ending == "ods":  # as versions of LibreOffice mark it
+        with zipfile.ZipFile(path) as archive:
+            members = {name: archive.read(name) for name in archive.namelist()}
+        members["content.xml"], marked = re.subn(
+            rb"<table:table-cell [^>]*(?=><text:p>#)",
+            b'<table:table-cell office:value-type=%s calcext:value-type="error"' % kind,
+            members["content.xml"],
+        )
+        assert marked == 2
+        with zipfile.ZipFile(path, "w") as archive:
+            for name, content in members.items():
+                archive.writestr(name, content)
+    with pytest.raises(CruisemapError, match="row 4, column 'v': '#DIV/0!' is not a number"):
+        read(tmp_path, name=path.name).column("v")
+    np.testing.assert_equal(
+        read(tmp_path, name=path.name, missing=["#DIV/0!"]).column("v").to_numpy(), [1, 2, np.nan, np.nan]
+    )
 
 
 def test_a_small_workbook_that_is_huge_is_refused(tmp_path):

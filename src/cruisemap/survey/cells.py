@@ -42,7 +42,7 @@ class Cells:
         top = find_header(rows[:PROBE_ROWS], () if transpose else wanted)
         header, *body = map(list, zip(*rows[top:], strict=True)) if transpose else rows[top:]
         refuse_beyond("columns", len(header), place)
-        columns = [pa.chunked_array([[row[j] for row in body]], pa.string()) for j in range(len(header))]
+        columns = [pa.chunked_array([column[1:]], pa.string()) for column in zip(header, *body, strict=True)]
         first = 2 if transpose else top + 2
         return cls(place + " (transposed)" * transpose, header, columns, np.arange(len(body)) + first)
 

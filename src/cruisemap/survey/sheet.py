@@ -135,7 +135,7 @@ def _distinct(column: pa.ChunkedArray) -> tuple[pd.Series, np.ndarray]:
 
 
 def _categories(texts: pd.Series, codes: np.ndarray, absent: set[str]) -> pd.Categorical:
-    tidied = texts.map(tidy).astype(str)
+    tidied = pd.Series(map(tidy, texts.tolist()), dtype=str)
     levels, names = pd.factorize(tidied.mask(tidied.isin(absent)))
     return pd.Categorical.from_codes(levels[codes], names)
 
@@ -187,9 +187,10 @@ def _read_column(
     raw, codes = _distinct(cells.columns[j])
     if name in roles.keys:
         _refuse_dated_ids(cells, j, raw, codes, name, roles)
-        # 2019.0 is how a year comes out of a program that took it for a number.
-        whole = raw.str.replace(r"^\s*(\d+)[.,]0\s*$|^\s*(\d)[,.\xa0 ](\d{3})\s*$", r"\1\2\3", regex=True)
-        return _categories(whole if name == roles.cruise and whole.str.isdigit().all() else raw, codes, {""})
+        if name == roles.cruise:  # 2019.0 is how a year comes out of a program that took it for a number
+            whole = raw.str.replace(r"^\s*(\d+)[.,]0\s*$|^\s*(\d)[,.\xa0 ](\d{3})\s*$", r"\1\2\3", regex=True)
+            raw = whole if whole.str.isdigit().all() else raw
+        return _categories(raw, codes, {""})
     texts = numbers.normalise(raw)
     if name == roles.date:
         return parse_dates(texts, dialect).to_numpy()[codes]

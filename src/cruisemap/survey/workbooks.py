@@ -1,11 +1,14 @@
 """The cells of an Excel or OpenDocument sheet."""
 
 import datetime
+import io
 import re
 import zipfile
 import zlib
 from collections.abc import Collection
+from functools import lru_cache, partial
 from pathlib import Path
+from string import ascii_uppercase, digits
 from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook
@@ -17,14 +20,17 @@ from cruisemap.survey.cells import PROBE_ROWS, Cells
 from cruisemap.survey.header import count_wanted
 from cruisemap.survey.names import fold
 
+ERROR_TAG = rb'<table:table-cell [^>]*calcext:value-type="error"[^>]*?(?=/?>)'
+FAR_CELLS = "Clear stray far cells, or save the sheet as CSV."
+
 
 def column_letters(position: int) -> str:
     return (column_letters(position // 26 - 1) if position >= 26 else "") + chr(ord("A") + position % 26)
 
 
 def _excel_extent(xml: bytes) -> int:
-    columns = set(re.findall(rb""" r=["']([A-Z]{1,3})\d+["'][^>/]*>""", xml))
-    rows = re.findall(rb""" r=["'][A-Z]{1,3}(\d+)["'][^>/]*>""", xml)
+    filled = b" ".join(re.findall(rb""" r=["']([A-Z]{1,3}\d+)["'][^>/]*>""", xml))
+    columns, rows = (set(filled.translate(None, other.encode()).split()) for other in (digits, ascii_uppercase))
     widths = [sum((letter - 64) * 26**power for power, letter in enumerate(name[::-1])) for name in columns]
     return max(widths, default=0) * max(map(int, rows), default=0)
 
@@ -40,15 +46,31 @@ def _opendocument_extent(xml: bytes) -> int:
     return height * width
 
 
-def _refuse_huge(path: Path, place: str) -> None:
-    """One far cell makes the reader lay out every cell before it, so look before it opens the file."""
-    with zipfile.ZipFile(path) as archive:
-        unpacked = sum(member.file_size for member in archive.infolist())
-        refuse_beyond("bytes of unpacked workbook", unpacked, place, "Save the sheet as CSV.")
+def _as_text_cell(tag: re.Match[bytes]) -> bytes:
+    untyped = re.sub(rb' (?:office|calcext):[\w-]+="[^"]*"', b"", tag.group())
+    return untyped + b' office:value-type="string"'
+
+
+def _unpacked(path: Path, place: str) -> io.BytesIO:
+    """A copy that is safe to open: one far cell makes the reader lay out every cell before it.
+
+    Errors such as #DIV/0! become text, as in a CSV. The reader would pass them off as blank, or as 0.
+    """
+    copy = io.BytesIO()
+    with zipfile.ZipFile(path) as archive, zipfile.ZipFile(copy, "w") as unpacked:
+        size = sum(member.file_size for member in archive.infolist())
+        refuse_beyond("bytes of unpacked workbook", size, place, "Save the sheet as CSV.")
         for name in archive.namelist():
-            if "worksheets/" in name or name == "content.xml":
-                extent = (_excel_extent if "worksheets/" in name else _opendocument_extent)(archive.read(name))
-                refuse_beyond("workbook cells", extent, place, "Clear stray far cells, or save the sheet as CSV.")
+            content = archive.read(name)
+            if name == "content.xml":
+                refuse_beyond("workbook cells", _opendocument_extent(content), place, FAR_CELLS)
+                content = re.sub(ERROR_TAG, _as_text_cell, content)
+            elif "worksheets/" in name:
+                refuse_beyond("workbook cells", _excel_extent(content), place, FAR_CELLS)
+                content = re.sub(rb' t="e"(?=[^<>]*>)', b' t="str"', content)
+            unpacked.writestr(name, content)
+    copy.seek(0)
+    return copy
 
 
 def _text(cell: Any, decimal: str) -> str:
@@ -81,15 +103,14 @@ def _choose_sheet(book: CalamineWorkbook, sheet: str | None, wanted: Collection[
 
 def read_workbook(path: Path, place: str, wanted: Collection[str], dialect: Dialect) -> Cells:
     try:
-        if zipfile.is_zipfile(path):
-            _refuse_huge(path, place)
-        with path.open("rb") as file:
+        with _unpacked(path, place) if zipfile.is_zipfile(path) else path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
         name = _choose_sheet(book, dialect.sheet, wanted, place)
         values = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError):
         raise CruisemapError(f"{place} is not a whole workbook. Save it again, without a password.") from None
-    rows = [[_text(cell, dialect.decimal or ".") for cell in row] for row in values]
+    text = lru_cache(10_000, typed=True)(partial(_text, decimal=dialect.decimal or "."))
+    rows = [list(map(text, row)) for row in values]
     cells = Cells.from_rows(f"{place}, sheet {name!r}", rows, wanted, dialect.transpose)
     if not dialect.transpose and len(cells.rows):
         for j, column in enumerate(zip(*values[cells.rows[0] - 1 :], strict=True)):
