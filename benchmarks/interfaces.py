@@ -16,6 +16,8 @@ BASINS = {
     "200 samples, 50,000 cells": Basin(seed=11, stations=100, replicates=1, predictors=12, cells=50_000),
     "2,000 samples, 5 million cells": Basin(seed=11, stations=1000, replicates=1, predictors=12, cells=5_000_000),
 }
+# Jobs that do the same work as another row.
+REPEATS = ["(baseline)", "mapper-meta: fit the base", "resources/environment", "resources/samples", "2020"]
 
 
 def variants(analyses):
@@ -70,9 +72,8 @@ def one_basin(basin):
         settings["analyses"] |= {step.analysis: analysis for step, analysis in steps.items()}
         others = both_ways(write_config(folder, settings), [step.receipt for step in steps])
     jobs = pd.concat([usual, others.drop(usual.index, errors="ignore")])
-    jobs = jobs[~jobs.index.str.contains(r"\(baseline\)|mapper-meta: fit the base|resources/[es]|2020")].rename(
-        lambda title: re.sub(r" \(rows.*", "", title)
-    )
+    jobs = jobs[~jobs.index.str.contains("|".join(map(re.escape, REPEATS)))]
+    jobs = jobs.rename(lambda title: re.sub(r" \(rows.*", "", title))  # the strips of a grid add up
     jobs = jobs.groupby(level=0).agg({"command": "sum", "Snakemake": "sum", "work": "sum", "MB": "max"})
     return jobs.apply(lambda job: "{:.1f} / {:.1f} / {:.1f} s, {:.0f} MB".format(*job), axis=1)
 

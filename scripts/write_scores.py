@@ -1,9 +1,9 @@
+from cruisemap.explain.variables import environment_by_class
 from cruisemap.mapping.cells import CellRecipe
 from cruisemap.mapping.fitted import FittedAnalysis, base_uncertainty
 from cruisemap.mapping.loading import observed_upstream
 from cruisemap.mapping.score_tables import beside_ids, sample_columns, skill_tables
 from cruisemap.mapping.scores import all_metrics
-from cruisemap.mapping.survey_tables import environment_by_class
 from cruisemap.study.files import write_json
 from cruisemap.study.job import Job
 

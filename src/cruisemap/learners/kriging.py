@@ -79,8 +79,11 @@ class Kriging:
         step = max(PAIRS_PER_CHUNK // len(stations), 128)
         return (self.process.kernel_(X[at : at + step], stations) for at in range(0, len(X), step))
 
+    def _surface(self, near: np.ndarray) -> np.ndarray:
+        return self.mean + self.spread * (near @ self.process.alpha_)
+
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.mean + self.spread * np.concatenate([near @ self.process.alpha_ for near in self._covariances(X)])
+        return np.concatenate([self._surface(near) for near in self._covariances(X)])
 
     @cached_property
     def _whitening(self) -> np.ndarray:
@@ -95,7 +98,7 @@ class Kriging:
         """The standard error is the underlying surface's, with that of its overall mean, as in ordinary kriging."""
         ones, means, explained = self.precision.sum(axis=0), [], []
         for near in self._covariances(X):
-            means.append(near @ self.process.alpha_)
+            means.append(self._surface(near))
             explained.append(((near @ self._whitening) ** 2).sum(axis=1) - (1 - near @ ones) ** 2 / ones.sum())
         variances = np.maximum(self.process.kernel_.diag(X) - np.concatenate(explained), 0)
-        return self.mean + self.spread * np.concatenate(means), self.spread * np.sqrt(variances)
+        return np.concatenate(means), self.spread * np.sqrt(variances)

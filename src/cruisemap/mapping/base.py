@@ -31,6 +31,13 @@ class BaseModel:
         target, y = self.question.target, self.question.y
         return (target.decide(self.held_out) != y) * 1.0 if target.classes else np.abs(self.held_out[:, 0] - y)
 
+    @property
+    def fold_of_each(self) -> np.ndarray:
+        """For every sample. The test set counts as one more fold."""
+        folds = np.full(len(self.test), -1)
+        folds[~self.test] = self.folds.numbers[0]
+        return folds
+
     def variance(self, candidate: int, rows: np.ndarray | slice = slice(None)) -> float:
         """What undoes the bias of a log or root scale, judged on these training samples."""
         if getattr(self.search.candidates[candidate].module, "OWN_UNITS", False) or self.question.target.classes:

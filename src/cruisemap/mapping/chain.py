@@ -81,6 +81,14 @@ class Chain:
     def mix(self, members: dict[str, np.ndarray]) -> np.ndarray:
         return np.sum([self.weights[name] * predicted for name, predicted in members.items()], axis=0)
 
+    def unbias(self, held_out: dict[str, np.ndarray], observed: np.ndarray, stations: int) -> None:
+        """Learn the way back from a log or root scale. Only a blend also gets the power law."""
+        scale = self.target.scale
+        for name, predicted in (held_out | {"blend": self.mix(held_out)}).items():
+            self.variances[name] = scale.unbiasing_variance(predicted[:, 0], observed)
+        if scale.name != "none" and max(self.weights.values()) < 1:
+            self.correction = PowerLaw.fit(self.blend(held_out)[:, 0], observed, stations)
+
     def predict(self, cells: pd.DataFrame) -> np.ndarray:
         """NaN where a predictor is missing."""
         sites = self.sites(cells)
@@ -140,12 +148,8 @@ def fit_chain(lineage: Lineage, without: np.ndarray) -> tuple[Chain, Model]:
         chain.candidates, chain.weights = fit_blend(lesson, meta)
 
     held = {name: candidate.held_out for name, candidate in chain.candidates.items()}
-    observed = question.y[kept][known]
-    for name, predicted in (held | {"blend": chain.mix(held)}).items():
-        chain.variances[name] = target.scale.unbiasing_variance(predicted[:, 0], observed)
-    if "base" in chain.candidates and getattr(model.fitted.candidate.module, "OWN_UNITS", False):
+    chain.unbias(held, question.y[kept][known], lesson.n_stations)
+    if "base" in held and getattr(model.fitted.candidate.module, "OWN_UNITS", False):
         chain.variances |= {"base": 0.0, "blend": 0.0}
-    if target.scale.name != "none" and lineage.mapper == "auto" and "base" not in held:
-        chain.correction = PowerLaw.fit(chain.blend(held)[:, 0], observed, lesson.n_stations)
     chain.by_station = pd.DataFrame(chain.blend(held)).groupby(stations[known].to_numpy()).mean()
     return chain, model

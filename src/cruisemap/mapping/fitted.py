@@ -15,12 +15,9 @@ from cruisemap.mapping.uncertainty import Layers, Uncertainty
 
 
 def base_uncertainty(base: BaseModel) -> Uncertainty:
-    """The test set counts as one more fold."""
     question, task = base.question, base.question.task()
-    folds = np.full(len(task.y), -1)
-    folds[~base.test] = base.folds.numbers[0]
     X = base.model.imputer.transform(task.X)
-    return Uncertainty(question.target, X, question.y, base.held_out, question.stations, folds, task.setup)
+    return Uncertainty(question.target, X, question.y, base.held_out, question.stations, base.fold_of_each, task.setup)
 
 
 @dataclass

@@ -16,6 +16,18 @@ OFTEN = (1 - intervals.LEVEL) / 2  # a share of zeros that would fill the lower 
 Layers = dict[str, np.ndarray]
 
 
+def weighted_applicability(
+    target: Target, X: np.ndarray, y: np.ndarray, stations: np.ndarray, folds: np.ndarray, setup: Setup
+) -> Applicability:
+    """Each predictor counts by its importance to a forest."""
+    some = evenly(len(y), MOST_RANKED)
+    fitted = target.scale.forward(y[some])
+    ranker = forest_search.build(setup, trees=200).fit(X[some], fitted, stations[some])
+    codes = np.unique(fitted, return_inverse=True)[1] if target.classes else fitted
+    weights = out_of_bag_importance(ranker.trees_, X[some], codes, setup.seed)[:, 0]
+    return Applicability(X, weights, folds, setup.categorical)
+
+
 class ClassCalibration:
     """Learns from held-out probabilities how to sharpen them, and for presence where to cut them."""
 
@@ -43,12 +55,7 @@ class Uncertainty:
         folds: np.ndarray, setup: Setup,
     ) -> None:  # fmt: skip
         self.target = target
-        some = evenly(len(y), MOST_RANKED)
-        fitted = target.scale.forward(y[some])
-        ranker = forest_search.build(setup, trees=200).fit(X[some], fitted, stations[some])
-        codes = np.unique(fitted, return_inverse=True)[1] if target.classes else fitted
-        weights = out_of_bag_importance(ranker.trees_, X[some], codes, setup.seed)[:, 0]
-        self.applicability = Applicability(X, weights, folds, setup.categorical)
+        self.applicability = weighted_applicability(target, X, y, stations, folds, setup)
         local, dissimilarity = np.empty(len(y)), self.applicability.held_out
         if not target.classes:
             self.lowest = held_out.min()

@@ -7,8 +7,8 @@ import pandas as pd
 from scipy import stats
 
 from cruisemap.mapping.base import BaseModel
-from cruisemap.mapping.fitted import base_uncertainty
 from cruisemap.mapping.score_tables import shown
+from cruisemap.mapping.uncertainty import weighted_applicability
 from cruisemap.monitoring.expectation import Regime, regimes
 from cruisemap.monitoring.novelty import Communities, Novelty
 from cruisemap.validation.applicability import similarity
@@ -113,8 +113,10 @@ class Judge:
 
     def _environment(self, X: np.ndarray, variables: pd.DataFrame) -> pd.DataFrame:
         question, imputer = self.base.question, self.base.model.imputer
-        filled, applicability = imputer.transform(X), base_uncertainty(self.base).applicability
-        similar = similarity(imputer.transform(question.task().X), filled)
+        task, folds = question.task(), self.base.fold_of_each
+        known, filled = imputer.transform(task.X), imputer.transform(X)
+        applicability = weighted_applicability(question.target, known, question.y, task.stations, folds, task.setup)
+        similar = similarity(known, filled)
         categorical = list(question.encoder.categorical)
         unseen = np.isnan(X) & variables[list(question.encoder.names)].notna().to_numpy()
         similar[:, categorical] = np.where(unseen[:, categorical], -np.inf, 100)

@@ -101,7 +101,7 @@ class Novelty:
 
     def telling_taxa(self, later: Communities, expected: np.ndarray) -> list[str]:
         """The taxa that differ most from the station's history, or else from the expected association."""
-        names, stations = self.found.preparation.names, self.baseline.design["station"].to_numpy(str)
+        names, stations = self.found.preparation.names.to_numpy(str), self.baseline.design["station"].to_numpy(str)
         told = []
         for x, station, label in zip(later.X, later.design["station"], expected, strict=True):
             reference = stations == station if station in stations else self.labels == label

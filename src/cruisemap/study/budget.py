@@ -32,7 +32,9 @@ class Budget:
 
     def workers(self, wildcards: Any, threads: int) -> int:
         """In a run that has the whole machine, a small job also takes up a core that its neighbour leaves idle."""
-        if self._cores and self._cores >= (os.cpu_count() or 1) and self._is_small(wildcards):
+        settings = self.plan.workflow.resource_settings
+        limited = settings.overwrite_threads or settings.max_threads
+        if self._cores and self._cores >= (os.cpu_count() or 1) and self._is_small(wildcards) and not limited:
             return min(2 * threads, self._cores, MOST_THREADS)
         return threads
 

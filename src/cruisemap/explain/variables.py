@@ -5,14 +5,12 @@ import pandas as pd
 from sklearn.decomposition import PCA
 
 from cruisemap.learners.imputers import Imputer
-from cruisemap.mapping.question import Encoder
-from cruisemap.validation.imputation_trial import compare_imputers
 
 BINS = 20
 MOST_CORRELATED = 300
 
 
-def describe_variables(design: pd.DataFrame, variables: pd.DataFrame, seed: int) -> dict[str, pd.DataFrame]:
+def describe_variables(design: pd.DataFrame, variables: pd.DataFrame) -> dict[str, pd.DataFrame]:
     numbers = variables.select_dtypes("number")
     numbers = numbers.loc[:, numbers.nunique() > 1]
     cruises = design.get("cruise", pd.Series("all", design.index)).rename("cruise")
@@ -37,10 +35,6 @@ def describe_variables(design: pd.DataFrame, variables: pd.DataFrame, seed: int)
         ranks = numbers.iloc[:, :MOST_CORRELATED].rank().corr().rename_axis(index="variable", columns="other")
         tables["correlations"] = ranks.stack().reset_index(name="spearman")
         tables |= principal_components(numbers)
-        encoder = Encoder.of(variables, list(variables))
-        tables["imputation"] = compare_imputers(
-            encoder(variables), design["station"].to_numpy(str), encoder.categorical, seed
-        )
     return tables
 
 
