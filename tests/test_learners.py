@@ -90,6 +90,17 @@ def test_the_kriging_error_is_ordinary_krigings_or_just_above(noise):
     assert (error / expected).min() > 0.999 and (error / expected).max() < 1.02
 
 
+def test_stations_out_of_reach_add_nothing_to_the_kriging_error(monkeypatch):
+    random = np.random.default_rng(0)
+    X, cells = random.uniform(-2, 2, (2, 300, 2)) * [40, 1]
+    kriging = Kriging(X, np.sin(X[:, :1]) + random.normal(0, 0.05, (300, 1)), np.arange(300), 0)
+    cells = cells[cells[:, 0] < -60]
+    assert np.mean(kriging.process.kernel_(cells, X).max(axis=0) < 1e-8) > 0.25
+    error = kriging.predict_with_error(cells)[1]
+    monkeypatch.setattr("cruisemap.learners.kriging.OUT_OF_REACH", 0)
+    np.testing.assert_allclose(error, kriging.predict_with_error(cells)[1], rtol=1e-4)
+
+
 def test_the_covariance_and_its_gradient_are_scikit_learns():
     X, others = np.random.default_rng(0).normal(size=(2, 15, 4))
     ours = MaternSum((0, 2), np.array([0.7, 1.0, 2.0, 3.0, 4.0, 0.4, 0.5, 1.5, 0.2]))

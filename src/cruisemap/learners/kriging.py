@@ -19,6 +19,7 @@ MOST_TO_TUNE = 300
 MOST_POINTS = 800
 PRIOR_SD = 1.5  # of the log of each hyperparameter. A hundred stations alone fit them too closely
 NEGLIGIBLE = 0.005  # the share by which the variance of a prediction may be overstated, on average
+OUT_OF_REACH = 1e-7  # as a share of the greatest covariance
 PAIRS_PER_CHUNK = 40_000  # few enough to stay in the processor's cache
 
 warnings.filterwarnings("ignore", category=ConvergenceWarning, module="sklearn.gaussian_process")
@@ -99,6 +100,9 @@ class Kriging:
         ones, means, explained = self.precision.sum(axis=0), [], []
         for near in self._covariances(X):
             means.append(self._surface(near))
-            explained.append(((near @ self._whitening) ** 2).sum(axis=1) - (1 - near @ ones) ** 2 / ones.sum())
+            # Many patterns mean a short range, and then few stations reach these neighbouring cells.
+            reach = near.max(axis=0) > OUT_OF_REACH * near.max()
+            whitened = near[:, reach] @ self._whitening[reach]
+            explained.append((whitened**2).sum(axis=1) - (1 - near @ ones) ** 2 / ones.sum())
         variances = np.maximum(self.process.kernel_.diag(X) - np.concatenate(explained), 0)
         return np.concatenate(means), self.spread * np.sqrt(variances)
