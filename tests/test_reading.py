@@ -118,11 +118,34 @@ def test_a_formulas_error_is_not_a_blank(tmp_path, ending, kind):
         with zipfile.ZipFile(path, "w") as archive:
             for name, content in members.items():
                 archive.writestr(name, content)
-    with pytest.raises(CruisemapError, match="row 4, column 'v': '#DIV/0!' is not a number"):
+    with pytest.raises(CruisemapError, match="row 4, column 'v': '#DIV/0!' is a formula's error"):
         read(tmp_path, name=path.name).column("v")
     np.testing.assert_equal(
         read(tmp_path, name=path.name, missing=["#DIV/0!"]).column("v").to_numpy(), [1, 2, np.nan, np.nan]
     )
+
+
+def test_a_formulas_error_is_never_a_name_or_a_class(tmp_path):
+    sheet = read(tmp_path, "id,v,bottom\na,1.5,mud\n#N/A,#DIV/0!,#REF!\nc,#DIV/0!,sand\nd,#DIV/0!,mud\n,#DIV/0!,\n")
+    assert sheet.column("id").isna().tolist() == [False, False, False]
+    sheet = read(tmp_path, "id,v,bottom\na,1.5,mud\n#N/A,#DIV/0!,mud\nc,#DIV/0!,#REF!\nd,#DIV/0!,mud\n")
+    assert sheet.column("id").isna().tolist() == [False, True, False, False]
+    for name, message in (("v", "row 3.*#DIV/0!"), ("bottom", "row 4.*#REF!")):
+        with pytest.raises(CruisemapError, match=message):
+            sheet.column(name)
+
+
+def test_a_formula_that_was_never_calculated_is_not_a_blank(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["id", "v"], ["a", 1], ["b", "=2*5"]):
+        book.active.append(row)
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(CruisemapError, match=r"row 3.*never calculated"):
+        read(tmp_path, name="t.xlsx").column("v")
+    with zipfile.ZipFile(tmp_path / "t.xlsx") as archive, zipfile.ZipFile(tmp_path / "u.xlsx", "w") as saved:
+        for name in archive.namelist():  # as Excel saves a formula that gives empty text
+            saved.writestr(name, archive.read(name).replace(b"><f>2*5", b' t="str" cm="1"><f>""'))
+    assert read(tmp_path, name="u.xlsx").column("v").isna().tolist() == [False, True]
 
 
 def test_a_small_workbook_that_is_huge_is_refused(tmp_path):

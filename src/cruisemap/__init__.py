@@ -5,7 +5,7 @@ import sys
 from typing import Any
 
 if hasattr(sys.modules.get("__main__"), "snakemake"):
-    gc.disable()  # until `Job` starts: imports make no garbage, and looking for it takes a sixth of their time
+    gc.set_threshold(100_000)  # a job's imports make no garbage, and looking for it takes a sixth of their time
 
 
 def __getattr__(name: str) -> Any:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cruisemap.learners.kriging import group_means
 from cruisemap.mapping.base import BaseModel
 
 FEWEST_TO_CALIBRATE = 20
@@ -32,18 +31,14 @@ def station_history(
     values: np.ndarray, design: pd.DataFrame, asked: pd.DataFrame
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each asked sample, over the other cruises at its station: their number, mean and sum of squares about it."""
-    both = pd.concat([design, asked])[["station", "cruise"]]
-    station, cruise = (pd.factorize(both[name])[0] for name in both)
-    visit = pd.factorize(station * len(both) + cruise)[0]  # the design's own visits are numbered first
-    visits = group_means(values, visit[: len(design)])
+    visits = pd.DataFrame(values).groupby([design["station"].to_numpy(), design["cruise"].to_numpy()]).mean()
+    visit = pd.MultiIndex.from_frame(asked[["station", "cruise"]])
 
-    def over_others(table: np.ndarray) -> np.ndarray:
-        by_visit, by_station = np.zeros((2, len(both), table.shape[1]))
-        by_visit[: len(table)] = table
-        np.add.at(by_station, station[np.unique(visit, return_index=True)[1][: len(table)]], table)
-        return by_station[station[len(design) :]] - by_visit[visit[len(design) :]]
+    def over_others(table: pd.DataFrame) -> np.ndarray:
+        everything = table.groupby(level=0).sum().reindex(asked["station"], fill_value=0).to_numpy()
+        return everything - table.reindex(visit, fill_value=0).to_numpy()
 
-    count = over_others(np.ones((len(visits), 1)))
+    count = over_others(visits[[0]] * 0 + 1)
     mean = over_others(visits) / np.maximum(count, 1)
     return count[:, 0], mean, np.maximum(over_others(visits**2) - count * mean**2, 0).sum(axis=1)
 

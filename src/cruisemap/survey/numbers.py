@@ -10,6 +10,11 @@ from cruisemap.study.inputs import Dialect
 from cruisemap.survey.names import fold
 
 MISSING = {"", "NA", "na", "NaN", "nan", "NAN", "N/A", "n/a", "#N/A", "null", "NULL"}
+UNCALCULATED = "#NO-RESULT!"  # stands for a formula that a workbook holds no value of
+FORMULA_ERRORS = {
+    *("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#CALC!", UNCALCULATED),
+    *(f"Err:{code}" for code in range(501, 541)),  # LibreOffice's
+}
 SENTINELS = (-999.0, -9999.0, -99999.0, -999.9, -9999.9, -999.99)
 NUMBER_LIKE = r"<.+|[(>~≤]?\s*[-+−]?[.,]?\d[\d.,\s]*(?:[eE][-+]?\d+)?[)%-]?(?:\s[^\d]*)?"
 GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:{group}\d{{3}})+(?:{decimal}\d*)?"
@@ -39,6 +44,15 @@ def decimal_marks(texts: pd.Series) -> set[str]:
 
 def declared_missing(texts: pd.Series, dialect: Dialect) -> pd.Series:
     return texts.isin(MISSING | set(dialect.missing))
+
+
+def refuse_formula_errors(texts: pd.Series, dialect: Dialect) -> None:
+    failed = texts.isin(FORMULA_ERRORS) & ~declared_missing(texts, dialect)
+    _refuse(
+        texts, failed & (texts == UNCALCULATED),
+        "stands for a formula that was never calculated. Open the workbook in a spreadsheet program and save it.",
+    )  # fmt: skip
+    _refuse(texts, failed, "is a formula's error. Correct it, or list it under `missing`.")
 
 
 def looks_numeric(texts: pd.Series, counts: np.ndarray, dialect: Dialect) -> bool:

@@ -26,6 +26,7 @@ from cruisemap.survey.numbers import BadCell
 
 DATE_LIKE_ID = r"(?i)\d{1,2}-(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 MISSING = pa.array(numbers.MISSING)
+BLANK = {"", *numbers.FORMULA_ERRORS}  # in a key, or in a whole row, as when a formula is filled down too far
 
 
 @dataclass
@@ -94,7 +95,7 @@ def _drop_other_rows(cells: Cells, names: list[str], roles: Roles) -> dict[str, 
     blank = np.arange(len(cells.rows))
     for column in cells.columns:
         some = column.take(blank) if len(blank) < len(column) else column
-        blank = blank[pc.equal(pc.utf8_trim_whitespace(some), "").to_numpy()]
+        blank = blank[pc.is_in(pc.utf8_trim_whitespace(some), pa.array(BLANK)).to_numpy()]
         if not len(blank):
             break
     kept = np.delete(np.arange(len(cells.rows)), blank)
@@ -190,8 +191,9 @@ def _read_column(
         if name == roles.cruise:  # 2019.0 is how a year comes out of a program that took it for a number
             whole = raw.str.replace(r"^\s*(\d+)[.,]0\s*$|^\s*(\d)[,.\xa0 ](\d{3})\s*$", r"\1\2\3", regex=True)
             raw = whole if whole.str.isdigit().all() else raw
-        return _categories(raw, codes, {""})
+        return _categories(raw, codes, BLANK)
     texts = numbers.normalise(raw)
+    numbers.refuse_formula_errors(texts, dialect)
     if name == roles.date:
         return parse_dates(texts, dialect).to_numpy()[codes]
     if name in (roles.x, roles.y):

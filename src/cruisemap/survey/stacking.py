@@ -44,7 +44,9 @@ def row_keys(sheet: Sheet, columns: list[str]) -> tuple[np.ndarray, pd.Index, np
     combined = np.zeros(len(sheet.frame), np.int64)
     for part in parts:
         if part.isna().any():
-            raise CruisemapError(f"{sheet.place}, row {part.isna().idxmax()}: {part.name!r} is blank. Fill it in.")
+            raise CruisemapError(
+                f"{sheet.place}, row {part.isna().idxmax()}: {part.name!r} is blank, or a formula's error. Fill it in."
+            )
         combined = pd.factorize(combined * len(part.cat.categories) + part.cat.codes.to_numpy())[0]
     first = np.flatnonzero(np.diff(np.maximum.accumulate(combined), prepend=-1))
     texts = [escaped(part.iloc[first]) for part in parts]

@@ -19,8 +19,11 @@ from cruisemap.study.limits import refuse_beyond
 from cruisemap.survey.cells import PROBE_ROWS, Cells
 from cruisemap.survey.header import count_wanted
 from cruisemap.survey.names import fold
+from cruisemap.survey.numbers import UNCALCULATED
 
 ERROR_TAG = rb'<table:table-cell [^>]*calcext:value-type="error"[^>]*?(?=/?>)'
+# A formula with no value, in a cell with no type. One that gives empty text has a type.
+BARE_FORMULA = rb'(<c r="\w+"(?: s="\d+")?)><f(?: [^<>]*)?(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
 FAR_CELLS = "Clear stray far cells, or save the sheet as CSV."
 
 
@@ -54,7 +57,7 @@ def _as_text_cell(tag: re.Match[bytes]) -> bytes:
 def _unpacked(path: Path, place: str) -> io.BytesIO:
     """A copy that is safe to open: one far cell makes the reader lay out every cell before it.
 
-    Errors such as #DIV/0! become text, as in a CSV. The reader would pass them off as blank, or as 0.
+    Errors such as #DIV/0!, and formulas with no value, become text. The reader would pass them off as blank or 0.
     """
     copy = io.BytesIO()
     with zipfile.ZipFile(path) as archive, zipfile.ZipFile(copy, "w") as unpacked:
@@ -68,6 +71,8 @@ def _unpacked(path: Path, place: str) -> io.BytesIO:
             elif "worksheets/" in name:
                 refuse_beyond("workbook cells", _excel_extent(content), place, FAR_CELLS)
                 content = re.sub(rb' t="e"(?=[^<>]*>)', b' t="str"', content)
+                if b"<f" in content:
+                    content = re.sub(BARE_FORMULA, rb'\1 t="str"><v>%s</v></c>' % UNCALCULATED.encode(), content)
             unpacked.writestr(name, content)
     copy.seek(0)
     return copy
