@@ -1,4 +1,4 @@
-from cruisemap.explain.variables import describe_variables
+from cruisemap.explain.variables import describe_variables, varying_numbers
 from cruisemap.mapping.question import Encoder
 from cruisemap.study.job import Job
 from cruisemap.validation.imputation_trial import compare_imputers
@@ -7,7 +7,7 @@ with Job() as job:
     data = job.data("variables")
     variables, stations = data["variables"], data["design"]["station"].to_numpy(str)
     tables = describe_variables(data["design"], variables)
-    if "correlations" in tables:  # a lone variable has nothing to be imputed from
+    if varying_numbers(variables).shape[1] > 1:  # a lone variable has nothing to be imputed from
         encoder = Encoder.of(variables, list(variables))
         tables["imputation"] = compare_imputers(encoder(variables), stations, encoder.categorical, job.seed)
     job.write_tables(tables)

@@ -56,7 +56,8 @@ def test_every_step_and_rule_is_found():
         r"^\| ([\d, ]+) \|.*\| `(\w+)` \| `(.*)` \|$", (ROOT / "docs/methods.md").read_text(), re.MULTILINE
     )
     assert [int(step) for steps, _, _ in rows for step in steps.split(",")] == list(range(1, 30))
-    assert all(rule in STEP_NAMES and (ROOT / "src/cruisemap" / code).exists() for _, rule, code in rows)
+    assert all(rule in STEP_NAMES for _, rule, _ in rows)
+    assert all((ROOT / "src/cruisemap" / file).exists() for _, _, files in rows for file in files.split("`, `"))
     assert set(re.findall(r"\w+_\w+", blocks("contributing.md", "mermaid")[0])) == set(STEP_NAMES)
     assert f"{LIMITS['samples']:,}" in (ROOT / "docs/inputs.md").read_text()
 

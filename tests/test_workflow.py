@@ -1,6 +1,8 @@
 """Whole runs, through the command."""
 
 import json
+import os
+import re
 import shutil
 import subprocess
 import sys
@@ -194,3 +196,28 @@ def test_the_example_is_close_to_its_truth(example):
 def test_the_checkout_holds_the_examples_inputs(example):
     for path in (example / "resources").rglob("*.csv"):
         pd.testing.assert_frame_equal(pd.read_csv(path), pd.read_csv(ROOT / path.relative_to(example)), atol=0.011)
+
+
+def test_a_predictor_that_is_constant_but_for_rounding_is_harmless(tmp_path):
+    settings = small_study(tmp_path)
+    del settings["analyses"]["zones"], settings["tables"]["fauna"]
+    settings["analyses"]["biomass"]["explain"] = True
+    path = write_study(tmp_path, settings) / "data/environment.csv"
+    table = pd.read_csv(path)
+    table.assign(total=np.where(table.index % 3, 100.0, 99.99999999999999)).to_csv(path, index=False)
+    cruisemap("run", tmp_path)
+    assert "total" not in set(pd.read_csv(tmp_path / "results/survey/tables/summary.csv")["variable"])
+    assert json.loads((tmp_path / "results/biomass/metrics.json").read_text())["base"]["cv"]["r2"] > 0.3
+
+
+@pytest.mark.skipif(os.cpu_count() == 1, reason="there is no idle core")
+def test_idle_cores_are_taken_up_unless_threads_are_limited(tmp_path):
+    small_study(tmp_path)
+    cruisemap("run", tmp_path, "--until", "assemble_survey")
+
+    def workers(*limit):
+        said = cruisemap("run", tmp_path, *BOTH, "--cores", os.cpu_count(), "-n", *limit)
+        return set(re.findall(r"(?s)rule fit_base:.*?workers=(\d+)", said))
+
+    assert min(map(int, workers())) > 1
+    assert workers("--set-threads", "fit_base=1") == workers("--max-threads", "1") == {"1"}

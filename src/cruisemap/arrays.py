@@ -1,11 +1,18 @@
 """Small operations on arrays that every numerical package needs."""
 
 import numpy as np
+from scipy.sparse import csr_array
 
 
 def evenly(length: int, most: int) -> np.ndarray:
     """Up to `most` evenly spaced positions, to bound a step's cost on a large survey."""
     return np.unique(np.linspace(0, length - 1, min(length, most)).round().astype(int))
+
+
+def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Of the rows of `values`. `groups` are codes from 0 with none left out."""
+    members = csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
+    return members @ values / np.bincount(groups)[:, None]
 
 
 def as_columns(y: np.ndarray, n_classes: int) -> np.ndarray:

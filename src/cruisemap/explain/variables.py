@@ -10,9 +10,14 @@ BINS = 20
 MOST_CORRELATED = 300
 
 
-def describe_variables(design: pd.DataFrame, variables: pd.DataFrame) -> dict[str, pd.DataFrame]:
+def varying_numbers(variables: pd.DataFrame) -> pd.DataFrame:
+    """By more than rounding: sand + silt + clay is 100 only to the last digit."""
     numbers = variables.select_dtypes("number")
-    numbers = numbers.loc[:, numbers.nunique() > 1]
+    return numbers.loc[:, numbers.max() - numbers.min() > 1e-12 * numbers.abs().max()]
+
+
+def describe_variables(design: pd.DataFrame, variables: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    numbers = varying_numbers(variables)
     cruises = design.get("cruise", pd.Series("all", design.index)).rename("cruise")
     tables = {
         "stations": design.filter(["x", "y"])

@@ -18,7 +18,7 @@ from cruisemap.learners.needs import MAX_LEVELS
 from cruisemap.learners.tree_growth import Problem
 from cruisemap.learners.trees import Trees
 
-ROWS_TOGETHER = 5_000_000  # forests × trees × rows that are grown at once, which bounds the memory
+ROWS_TOGETHER = 1_500_000  # forests × rows × trees, or × predictors, grown at once. It bounds the memory
 
 
 class _Forest(BaseEstimator, ABC):
@@ -69,7 +69,7 @@ class _Forest(BaseEstimator, ABC):
         if mtrys != sorted(mtrys):
             raise ValueError("mtrys must rise")
         rows, response, n_classes = self._encoded(X, y)
-        together = max(1, ROWS_TOGETHER // (len(rows) * self.n_estimators))
+        together = max(1, ROWS_TOGETHER // (len(rows) * max(self.n_estimators, rows.shape[1])))
         for some in (mtrys[at : at + together] for at in range(0, len(mtrys), together)):
             for mtry, trees in zip(some, self._grow(rows, response, groups, n_classes, some), strict=True):
                 forest = copy(self)

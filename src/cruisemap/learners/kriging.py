@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from scipy.linalg import cho_solve
 from scipy.optimize import minimize
-from scipy.sparse import csr_array
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
 
+from cruisemap.arrays import group_means
 from cruisemap.learners.covariance import MaternSum
 
 MOST_TO_TUNE = 300
@@ -23,12 +23,6 @@ OUT_OF_REACH = 1e-7  # as a share of the greatest covariance
 PAIRS_PER_CHUNK = 40_000  # few enough to stay in the processor's cache
 
 warnings.filterwarnings("ignore", category=ConvergenceWarning, module="sklearn.gaussian_process")
-
-
-def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Of the rows of `values`. `groups` are codes from 0 with none left out."""
-    members = csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
-    return members @ values / np.bincount(groups)[:, None]
 
 
 def _most_probable(objective: Callable[..., Any], start: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, float]:

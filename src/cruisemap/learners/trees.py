@@ -10,7 +10,7 @@ from cruisemap.learners.tree_descent import BLOCK, Block, Splits, out_of_bag_lea
 from cruisemap.learners.tree_growth import Nodes, Problem, Scratch, grow_trees
 from cruisemap.parallel import thread_map
 
-ROWS_PER_BATCH = 200_000  # forests × trees × rows grown in one call, which bounds the scratch memory
+ROWS_PER_BATCH = 200_000  # forests × trees × rows grown in one call, which bounds the room set aside for nodes
 
 
 @dataclass

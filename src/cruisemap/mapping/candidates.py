@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -65,23 +65,24 @@ class ForestMap:
 
     def grow(self, X: np.ndarray, lesson: Lesson, setup: Setup, mtrys: list[int], randomised: bool = False) -> None:
         """Of several values of mtry, the best out of bag is kept."""
-        self.n_classes, tried = setup.n_classes, []
-        unfitted = forest_search.build(setup, trees=max(setup.options["forest"]["trees"]))
-        for forest in unfitted.set_params(randomised=randomised).fit_each(X, lesson.y, lesson.stations, mtrys):
-            self.forest = forest
-            out_of_bag = self._aligned(forest.trees_.mean_of(forest.trees_.out_of_bag(X)))
-            held_out = np.where(np.isnan(out_of_bag), lesson.targets.mean(axis=0), out_of_bag)
-            tried.append((((held_out - lesson.targets) ** 2).sum(), forest, held_out))
-        _, self.forest, self.held_out = min(tried, key=lambda attempt: attempt[0])
+        self.n_classes, targets = setup.n_classes, lesson.targets
 
-    def _aligned(self, predicted: np.ndarray) -> np.ndarray:
-        return predicted @ np.eye(self.n_classes)[self.forest.classes_] if self.n_classes else predicted
+        def with_held_out(forest: Any) -> tuple[Any, np.ndarray]:
+            out_of_bag = self._aligned(forest, forest.trees_.mean_of(forest.trees_.out_of_bag(X)))
+            return forest, np.where(np.isnan(out_of_bag), targets.mean(axis=0), out_of_bag)
+
+        unfitted = forest_search.build(setup, trees=max(setup.options["forest"]["trees"]))
+        forests = unfitted.set_params(randomised=randomised).fit_each(X, lesson.y, lesson.stations, mtrys)
+        self.forest, self.held_out = min(map(with_held_out, forests), key=lambda pair: ((pair[1] - targets) ** 2).sum())
+
+    def _aligned(self, forest: Any, predicted: np.ndarray) -> np.ndarray:
+        return predicted @ np.eye(self.n_classes)[forest.classes_] if self.n_classes else predicted
 
     def features(self, sites: Sites) -> np.ndarray:
         return sites.X
 
     def predict(self, sites: Sites) -> np.ndarray:
-        return self._aligned(self.forest.staged_mean(self.features(sites), [self.forest.n_estimators])[0])
+        return self._aligned(self.forest, self.forest.staged_mean(self.features(sites), [self.forest.n_estimators])[0])
 
 
 class MetaModel(ForestMap):

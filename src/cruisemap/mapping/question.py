@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cruisemap.arrays import group_means
 from cruisemap.errors import CruisemapError
 from cruisemap.geodesy import LocalFrame
-from cruisemap.learners.kriging import group_means
 from cruisemap.learners.scales import Scale
 from cruisemap.learners.setup import Setup
 from cruisemap.study.analyses import Analysis

@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from cruisemap.arrays import as_columns
-from cruisemap.learners.kriging import group_means
+from cruisemap.arrays import as_columns, group_means
 from cruisemap.mapping.base import BaseModel
 from cruisemap.mapping.map_model import MapModel
 from cruisemap.mapping.question import Question, Target

@@ -60,7 +60,7 @@ class Job:
             f"{category.__name__}: {message} {place[:2]}"
         )
         gc.freeze()  # the collector would otherwise walk all the imported libraries, again and again
-        gc.set_threshold(700)  # as before the imports, or finished figures pile up
+        gc.set_threshold(700)  # the package raised it for the imports. Left so, finished figures pile up
         threadpool_limits(1)  # sums then run in one order, whatever the cores
         if self.has_receipt:
             receipts.withdraw_with_dependents(self.step.receipt)
