@@ -13,6 +13,7 @@ from cruisemap.mapping.map_model import fit_map
 from cruisemap.mapping.next_stations import suggest_stations
 from cruisemap.monitoring.change import Change
 from cruisemap.monitoring.cruises import judge_associations, judge_response
+from cruisemap.monitoring.expectation import StationHistory
 from cruisemap.study.dataset import Dataset
 
 pytestmark = pytest.mark.slow
@@ -37,7 +38,7 @@ def cruises(numbers):
     return Dataset(parts, {}), fauna.pivot_table("density", "sample", "taxon", fill_value=0).loc[samples.index]
 
 
-@pytest.mark.parametrize(("baseline", "rate"), [(1, 0.1), (4, 0.05), (4, 0.2)])
+@pytest.mark.parametrize(("baseline", "rate"), [(1, 0.1), (2, 0.05), (3, 0.1), (4, 0.05), (4, 0.2)])
 def test_unchanged_cruises_are_flagged_at_the_rate_that_was_set(baseline, rate):
     (early, _), (later, _) = cruises(range(baseline)), cruises(range(10, 20))
     base = fit_base(
@@ -50,8 +51,8 @@ def test_unchanged_cruises_are_flagged_at_the_rate_that_was_set(baseline, rate):
         )
     )
     tables = judge_response(base, later, rate)
-    # One cruise cannot show how much a station's own history helps, so its ranges err on the wide side.
-    assert rate * (0.2 if baseline == 1 else 0.6) < tables["samples"]["unexpected"].mean() < 1.4 * rate
+    # One or two cruises cannot show how much a station's whole history helps, so their ranges err on the wide side.
+    assert rate * {1: 0.2, 2: 0.4}.get(baseline, 0.6) < tables["samples"]["unexpected"].mean() < 1.4 * rate
     assert tables["cruises"]["basin_wide_shift"].mean() <= 0.2 and tables["samples"]["revisited"].all() == (
         baseline > 1
     )
@@ -61,6 +62,39 @@ def test_unchanged_cruises_are_flagged_at_the_rate_that_was_set(baseline, rate):
     assert (
         tables["cruises"]["basin_wide_shift"][0] and tables["samples"]["most_novel_predictor"].iloc[-1] == "chlorophyll"
     )
+
+
+def test_a_stations_history_is_that_of_its_other_cruises():
+    design = pd.DataFrame({"station": list("aaaabb"), "cruise": list("112312")})
+    values = np.array([[0.0], [2.0], [3.0], [8.0], [0.1], [0.7]])
+    count, mean, spread = StationHistory(values, design)(
+        pd.DataFrame({"station": list("aabc"), "cruise": list("1919")})
+    )
+    typical = np.mean([np.var(others, ddof=1) for others in ([3, 8], [3, 8], [1, 8], [1, 3])])
+    assert count.tolist() == [2, 3, 1, 0] and mean[:, 0] == pytest.approx([5.5, 4, 0.7, 0])
+    assert spread**2 == pytest.approx([(12.5 + 4 * typical) / 5, (26 + 4 * typical) / 6, typical, typical])
+
+
+@pytest.mark.parametrize(("scale", "unit"), [("log", 1), ("none", 1e-3), ("none", 1e3)])
+def test_two_baseline_cruises_catch_a_tenfold_value_in_any_unit(scale, unit):
+    (early, _), (later, _) = cruises(range(2)), cruises([10])
+    response = {"column": "y", "scale": scale}
+    values = early["response"]["value"] * unit
+    base = fit_base(question_of(early["design"], early["variables"], values, response=response, **QUICK))
+    later["response"].iloc[:] *= np.where(np.arange(100) < 10, 10 * unit, unit)[:, None]
+    flagged = judge_response(base, later, 0.05)["samples"]["unexpected"]
+    assert flagged[:10].all() and flagged[10:].mean() < 0.12
+
+
+def test_a_patchy_taxons_range_is_of_the_size_of_its_counts():
+    (early, _), (later, _) = cruises(range(3)), cruises([10])
+    random = np.random.default_rng(0)
+    counts = early["response"]["value"] ** 3 * (random.random(300) < 0.6)
+    base = fit_base(
+        question_of(early["design"], early["variables"], counts, response={"column": "y", "scale": "log1p"}, **QUICK)
+    )
+    later["response"].iloc[:] = 3 * counts.max()
+    assert judge_response(base, later, 0.05)["samples"]["unexpected"].all()
 
 
 @pytest.mark.parametrize("baseline", [1, 2, 4])

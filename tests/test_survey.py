@@ -7,6 +7,7 @@ from helpers import assemble, told, write_raster
 
 from cruisemap.assembly.responses import slug
 from cruisemap.errors import CruisemapError
+from cruisemap.survey.names import near_duplicates
 from cruisemap.survey.stations import group_by_position
 
 SAMPLES = "id,station,year,depth\na,A,1,10\nb,A,1,20\nc,B,1,30\nd,B,2,40\n"
@@ -40,6 +41,11 @@ def test_files_with_other_columns_stack(tmp_path):
     table = survey_of(tmp_path, {"f": {"path": "f*.csv", "absent": "zero"}}, **files).survey.tables["f"]
     assert list(table) == ["Abra", "mud", "Nephtys"]
     np.testing.assert_array_equal(table.loc[["a", "d"]], [[1, np.nan, 0], [0, 1.5, 3]])
+
+
+def test_a_letter_left_out_is_a_near_duplicate():
+    names = ["Amphiura filiformis", "Amphiura filliformis", "Chromadorina", "Chromadorita", "Taxon 1", "Taxon 11"]
+    assert near_duplicates([*names, "Araçá sp.", "araca sp"]) == [["Araçá sp.", "araca sp"], names[1::-1]]
 
 
 def test_names_are_flagged_and_merged_only_by_synonyms(tmp_path):
@@ -183,3 +189,14 @@ def test_a_sample_far_from_its_station_is_reported(tmp_path):
     assert "far from" not in told(assemble(tmp_path, settings, s_csv=table))
     table.loc[4, "lat"] = 35
     assert "'4' lie far from" in told(assemble(tmp_path, settings, s_csv=table))
+
+
+def test_a_cruise_without_a_response_is_named(tmp_path):
+    samples = pd.DataFrame(
+        {"id": range(20), "station": list(range(10)) * 2, "year": [1] * 10 + [2] * 10, "mud": range(20)}
+    )
+    analyses = {"mass": {"kind": "continuous", "response": {"column": "mass"}, "predictors": ["mud"]}}
+    for last, named in ((9, True), (10, False)):
+        measured = samples.assign(mass=(samples["mud"] % 7).where(samples.index <= last))
+        assembly = survey_of(tmp_path, top={"analyses": analyses}, s_csv=measured)
+        assert ("no sample of the cruise '2' has a response" in told(assembly)) == named

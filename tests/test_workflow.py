@@ -1,5 +1,6 @@
 """Whole runs, through the command."""
 
+import html
 import json
 import os
 import re
@@ -96,6 +97,17 @@ def test_predict_matches_predictors_by_name(study, tmp_path):
     assert set(fitted.predict(table[["depth", "lat", "lon"]])["model"]) == {"map"}
     with pytest.raises(CruisemapError, match=r"Missing predictors: 'mud'. Unused names: .*'Mud'"):
         fitted.predict(table.rename(columns={"mud": "Mud"}))
+    cells = table[["depth", "lat", "lon"]].iloc[:3]
+    assert fitted.predict(cells.assign(depth=[50, None, 60]))["not_predicted"].fillna("").tolist() == [
+        "",
+        "no depth",
+        "",
+    ]
+    for wrong, message in (({"depth": -50}, "Change its sign"), ({"lat": 6e6}, "in degrees")):
+        with pytest.raises(CruisemapError, match=message):
+            fitted.predict(cells.assign(**wrong))
+    layers = [part for name in ("depth", "mud") for part in ("--layer", f"{name}={study}/data/depth.tif")]
+    assert "has no 'mud'" in cruisemap("predict", study, "biomass", *layers, "-o", tmp_path / "more", fails=True)
 
 
 def test_a_model_from_another_version_is_rebuilt(study, tmp_path):
@@ -221,3 +233,30 @@ def test_idle_cores_are_taken_up_unless_threads_are_limited(tmp_path):
 
     assert min(map(int, workers())) > 1
     assert workers("--set-threads", "fit_base=1") == workers("--max-threads", "1") == {"1"}
+
+
+def test_a_watched_batch_on_a_named_association(tmp_path):
+    """The id column `cruise` holds legs, and the cruises are years."""
+    settings = small_study(tmp_path, monitoring={"baseline": [2019]}, grid={})
+    zones, biomass = settings["analyses"].values()
+    batch = {"response": {"table": "samples", "each": ["biomass", "Dry weight"]}, "predictors": ["zones"]}
+    settings["analyses"] = {"zones": zones | {"names": {"1": "Coast"}}, "weights": biomass | batch}
+    settings["samples"]["id"] = ["sample", "cruise"]
+    for path in (tmp_path / "data").rglob("*.csv"):
+        table = pd.read_csv(path).assign(
+            cruise=lambda t: t["sample"].map(lambda name: f"leg {sum(map(ord, name)) % 3}")
+        )
+        if "biomass" in table:
+            table["Dry weight"] = table["biomass"] * np.where(table["year"] == 2020, 9, 1)
+        table.to_csv(path, index=False)
+    cruisemap("run", write_study(tmp_path, settings))
+    report = html.unescape((tmp_path / "results/report.html").read_text())
+    assert "Cruise 2020: more samples are unexpected than chance explains for 'Dry weight'." in report
+    judged = pd.read_csv(tmp_path / "results/zones/monitoring/samples.csv")
+    assert judged["cruise"].nunique() == 3 and set(judged["cruise (as used)"]) == {2020}
+
+    fitted = package.load(tmp_path, "weights/Dry weight")
+    found = fitted.predict(pd.DataFrame({"zones": ["1", "Coast", "Reef"], "lon": -30.0, "lat": -34.0}))
+    assert found["prediction"][0] == found["prediction"][1] and found["not_predicted"][2] == "no sample has zones Reef"
+    with pytest.raises(CruisemapError, match="Did you mean 'weights/biomass'"):
+        package.load(tmp_path, "weights/biomas")

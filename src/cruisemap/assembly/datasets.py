@@ -57,6 +57,14 @@ class Cutter:
         scopes = {"all": values.notna()}
         if (baseline := self.in_baseline) is not None:
             scopes |= {"baseline": values.notna() & baseline, "later": values.notna() & ~baseline}
+        if "cruise" in survey.design:
+            counted = values.notna()[usable].groupby(survey.design["cruise"]).any()
+            if not counted.all():
+                self.findings.warn(
+                    self.name,
+                    f"no sample of the cruise {listing(counted.index[~counted])} has a response, so it is neither "
+                    "fitted nor judged. If it should, check its file's name and header",
+                )
         for scope, rows in scopes.items():
             self._cut_scope(scope, everything.subset(rows), tables)
         return self.datasets

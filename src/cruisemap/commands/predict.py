@@ -1,5 +1,6 @@
 """Apply a fitted analysis to another table or grid."""
 
+import sys
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from cruisemap.commands.load import load
-from cruisemap.errors import CruisemapError
+from cruisemap.errors import CruisemapError, listing
 from cruisemap.grid.align import align_layers
 from cruisemap.grid.sampling import AlignedGrid, depth_convention
 from cruisemap.mapping.fitted import FittedAnalysis
 from cruisemap.mapping.rasters import map_painter
 from cruisemap.study.files import write_table
-from cruisemap.study.inputs import Dialect, Layer
+from cruisemap.study.inputs import WORKBOOK_ENDINGS, Dialect, Layer
 from cruisemap.study.loading import Study
 from cruisemap.study.sources import Roles, Source
 from cruisemap.survey.points import read_points
@@ -22,6 +23,8 @@ from cruisemap.survey.sheet import read_sheet
 
 
 def predict_table(folder: Path, analysis: str, path: Path, output: Path) -> None:
+    if output.suffix.lower() in (*WORKBOOK_ENDINGS, ".parquet"):
+        raise CruisemapError(f"--output is written as CSV. Name it {output.with_suffix('.csv')}")
     samples, fitted = Study.load(folder).config.samples, load(folder, analysis)
     categories = list(fitted.base.question.encoder.levels)
     # The codes and limits that the study's own files needed hold for this one too.
@@ -41,7 +44,14 @@ def predict_table(folder: Path, analysis: str, path: Path, output: Path) -> None
         if len(sheet.frame.filter(roles.keys).columns)
         else pd.DataFrame({"row": np.arange(len(sheet.frame)) + 1}, sheet.frame.index)
     )
-    write_table(output, pd.concat([keys, fitted.predict(sheet.frame)], axis=1))
+    predicted = fitted.predict(sheet.frame)
+    if "not_predicted" in predicted:
+        causes = predicted["not_predicted"].dropna()
+        told = f"{path}: {len(causes):,} of {len(predicted):,} rows cannot be predicted: {listing(causes.unique())}."
+        if len(causes) == len(predicted):
+            raise CruisemapError(f"{told} Correct those values.")
+        print(told, file=sys.stderr)
+    write_table(output, pd.concat([keys, predicted], axis=1))
 
 
 def predict_grid(folder: Path, analysis: str, given: list[str], crs: str | None, sea: str | None, output: Path) -> None:
@@ -53,6 +63,8 @@ def predict_grid(folder: Path, analysis: str, given: list[str], crs: str | None,
             raise CruisemapError(f"--layer {name}: there is no file {path!r}. Write --layer NAME=FILE.")
         layers[name] = _read_alike(config.grid.get(name), path, crs)
     fitted.require(fitted.map_predictors, pd.Index([*layers, "x", "y"]))
+    if strangers := [name for name in layers if name not in (*config.grid, *config.derive)]:
+        raise CruisemapError(f"--layer: the study's grid has no {listing(strangers)}, so no map uses it. Leave it out.")
     layers = {name: layers[name] for name in (*config.grid, *config.derive) if name in layers}  # in one order
     with TemporaryDirectory() as scratch:
         grid, strip = AlignedGrid(Path(scratch, "grid.tif")), Path(scratch, "strip.tif")

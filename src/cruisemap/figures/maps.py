@@ -188,7 +188,8 @@ class Maps:
         if not names:
             return None
         label = self.results.response if self.results.kind in ("continuous", "presence") else None
-        return self._row([(name, 0, name.split("/")[2]) for name in names], label, self._value_look(*names))
+        layers = [("maps/prediction", 0, "As it is"), *((name, 0, name.split("/")[2]) for name in names)]
+        return self._row(layers, label, self._value_look("maps/prediction", *names))
 
     def change(self) -> Figure:
         figure, (axes,) = self.chart.figure()
@@ -197,12 +198,12 @@ class Maps:
         image = self._draw(
             axes, "monitoring/change", cmap="RdBu_r" if signed else "Oranges", vmin=-most * signed, vmax=most
         )
-        self._hatch(axes, self.picture("monitoring/change_significant").values[0] == 1, "....")
+        self._hatch(axes, self.picture("monitoring/change_significant").values[0] == 1, "+++")
         label = (
             self.results.in_units("Later cruises less the baseline") if signed else "Share of samples in another class"
         )
         figure.colorbar(image, label=label, aspect=28)
-        self._key(figure, Patch(**OUTSIDE | {"hatch": "....", "label": "Change beyond its 95% margin"}))  # type: ignore[arg-type]
+        self._key(figure, Patch(**OUTSIDE | {"hatch": "+++", "label": "Change beyond its 95% margin"}))  # type: ignore[arg-type]
         return figure
 
     def next_stations(self) -> Figure:
@@ -286,9 +287,9 @@ class Maps:
         for axes, (cruise, samples) in zip(panels, cruises, strict=True):
             flagged, novel = (samples["unexpected"].astype(bool), samples["novel_environment"].astype(str) == "True")
             marks = (
+                (novel, {"s": 60, "c": "none", "edgecolors": style.BLUE, "lw": 0.5, "label": "Novel environment"}),
                 (~flagged, {"s": 10, "c": style.GREY, "label": "As expected"}),
                 (flagged, {"s": 34, "c": style.RED, "marker": "^", "label": "Unexpected"}),
-                (novel, {"s": 80, "c": "none", "edgecolors": style.BLUE, "label": "Novel environment"}),
             )
             self.chart.shade_grid(axes)
             for rows, look in marks:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from cruisemap.geodesy import is_geographic
 from cruisemap.study.analyses import Analysis
-from cruisemap.study.files import read_table
+from cruisemap.study.files import AS_USED, read_table
 from cruisemap.study.layout import RESULTS
 from cruisemap.study.palette import class_colours
 
@@ -45,7 +45,9 @@ class Results:
     def __getitem__(self, name: str) -> pd.DataFrame:
         if name not in self._tables:
             labelled = name.endswith("samples") and self.settings and self.settings.kind in ("association", "classes")
-            self._tables[name] = read_table(self.files[name], CLASS_COLUMNS if labelled else ())
+            table = read_table(self.files[name], CLASS_COLUMNS if labelled else ())
+            used = {column.removesuffix(AS_USED): table[column] for column in table if column.endswith(AS_USED)}
+            self._tables[name] = table.assign(**used)
         return self._tables[name]
 
     def json(self, name: str) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """A fitted analysis, to apply to new samples or cells."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from cruisemap.geodesy import is_geographic, wrap_near
 from cruisemap.mapping.base import BaseModel
 from cruisemap.mapping.cells import CellRecipe
 from cruisemap.mapping.map_model import MapModel
+from cruisemap.mapping.question import Encoder
 from cruisemap.mapping.uncertainty import Layers, Uncertainty
 
 
@@ -27,6 +28,7 @@ class FittedAnalysis:
     map: MapModel | None
     cells: CellRecipe
     position: dict[str, Any]  # how the study's samples give x and y
+    class_names: dict[str, dict[str, str]] = field(default_factory=dict)  # by upstream analysis, then by label
 
     @property
     def predictors(self) -> list[str]:
@@ -41,22 +43,43 @@ class FittedAnalysis:
 
         Columns are matched by their exact names, and positions are written as in the study's samples.
         A table with any predictor that only stations have gets the base model, and must have them all.
-        Otherwise it gets the map model.
+        Otherwise it gets the map model. If some rows cannot be predicted, a column `not_predicted` says why.
         """
-        table = self._with_position(table)
+        table = self._with_labels(self._with_position(table))
         station_only = set(self._sources(self.predictors, table)) - set(self._sources(self.map_predictors, table))
         model = None if station_only & set(table) else self.map
         names = self.map_predictors if model else self.predictors
         self.require(names, table.columns)
         variables = self.cells.variables(table, names)
         self._refuse_text(variables)
+        self._refuse_other_sign(variables)
         known, layers = model.layers(variables) if model else self._from_base(variables)
-        return (
-            self._as_frame(layers, np.flatnonzero(known))
-            .reindex(range(len(table)))
-            .set_axis(table.index)
-            .assign(model="map" if model else "base")
+        frame = self._as_frame(layers, np.flatnonzero(known)).reindex(range(len(table)))
+        frame["model"] = "map" if model else "base"
+        if not known.all():
+            frame.loc[~known, "not_predicted"] = self._causes(variables[~known], model is not None)
+        return frame.set_axis(table.index)
+
+    def _causes(self, variables: pd.DataFrame, on_map: bool) -> np.ndarray:
+        """The base model imputes gaps, and the map model does not."""
+        levels = self.base.question.encoder.levels
+        unusable = np.isnan(
+            Encoder(tuple(variables), {name: levels[name] for name in variables if name in levels})(variables)
         )
+        causes = np.full(len(variables), "no predictor has a value", object)
+        for name, bad in zip(variables, unusable.T, strict=True):
+            given = variables[name].notna().to_numpy()
+            causes[bad & ~given & on_map] = f"no {name}"
+            causes[bad & given] = [f"no sample has {name} {value}" for value in variables[name][bad & given]]
+        return causes
+
+    def _with_labels(self, table: pd.DataFrame) -> pd.DataFrame:
+        """An upstream class may be given by the name that the figures show."""
+        levels = self.base.question.encoder.levels
+        for column in self.class_names.keys() & levels.keys() & set(table):
+            labels = {name: label for label, name in self.class_names[column].items() if name not in levels[column]}
+            table = table.assign(**{column: table[column].astype(object).replace(labels)})
+        return table
 
     def _sources(self, names: list[str], table: pd.DataFrame) -> list[str]:
         return [source for name in names for source in self.cells.sources(name, table.columns)]
@@ -78,6 +101,10 @@ class FittedAnalysis:
         x, y, design = self.position["x"], self.position["y"], self.base.question.design
         if x not in table or y not in table:
             return table
+        if is_geographic(self.cells.crs) and (beyond := table[y].abs() > 90).any():
+            raise CruisemapError(
+                f"{y!r} has {table[y][beyond].iloc[0]:g}. Give positions in degrees, as the study does."
+            )
         scale = 1000 if self.position["units"] else 1
         east = table[x].to_numpy(float) * scale * (-1 if self.position["west_positive"] else 1)
         return table.assign(
@@ -88,6 +115,14 @@ class FittedAnalysis:
         numeric = set(self.predictors) - set(self.base.question.encoder.levels)
         if texts := numeric.intersection(variables.select_dtypes(exclude=["number", "bool"])):
             raise CruisemapError(f"{listing(sorted(texts))} must hold numbers. Correct the text in them.")
+
+    def _refuse_other_sign(self, variables: pd.DataFrame) -> None:
+        for name, (_, sea) in self.cells.orientation.items():
+            if name in variables and (variables[name] * sea).max() < 0:
+                sign = "positive" if sea > 0 else "negative"
+                raise CruisemapError(
+                    f"{name!r} is {sign} at sea in the study, and never in this table. Change its sign."
+                )
 
     def _from_base(self, variables: pd.DataFrame) -> tuple[np.ndarray, Layers]:
         """Gaps are imputed, but a row with an unknown category, or with nothing, is outside what the model knows."""

@@ -10,6 +10,7 @@ from cruisemap.mapping.question import Question, Target
 from cruisemap.mapping.scores import point_scores
 from cruisemap.mapping.uncertainty import Uncertainty
 from cruisemap.study.dataset import Dataset
+from cruisemap.study.files import AS_USED
 from cruisemap.validation import metrics
 
 SUSPECT = 5  # expected errors. One normal residual in 15,000 is that far out
@@ -28,9 +29,11 @@ def shown_response(kind: str, response: pd.Series) -> pd.Series:
 def beside_ids(data: Dataset, columns: pd.DataFrame) -> pd.DataFrame:
     """The id columns and the design, then `columns`, which take precedence over a user's column of the same name."""
     ids = data["ids"].rename(columns=lambda name: f"{name} (id)" if name in columns else name)
-    return pd.concat(
-        [ids, data["design"].drop(columns=ids.columns, errors="ignore"), columns.reindex(ids.index)], axis=1
-    )
+    design = data["design"]
+    for name in design.columns.intersection(ids.columns):  # such as an id called cruise, where the cruise is the year
+        same = design[name].astype(str).equals(ids[name].astype(str))
+        design = design.drop(columns=name) if same else design.rename(columns={name: name + AS_USED})
+    return pd.concat([ids, design, columns.reindex(ids.index)], axis=1)
 
 
 def sample_columns(

@@ -27,48 +27,48 @@ class Regime:
     held_out_spread: np.ndarray
 
 
-def station_history(
-    values: np.ndarray, design: pd.DataFrame, asked: pd.DataFrame
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each asked sample, over the other cruises at its station: their number, mean and sum of squares about it."""
-    visits = pd.DataFrame(values).groupby([design["station"].to_numpy(), design["cruise"].to_numpy()]).mean()
-    visit = pd.MultiIndex.from_frame(asked[["station", "cruise"]])
+class StationHistory:
+    """What the other cruises of the baseline found at a sample's station."""
 
-    def over_others(table: pd.DataFrame) -> np.ndarray:
-        everything = table.groupby(level=0).sum().reindex(asked["station"], fill_value=0).to_numpy()
-        return everything - table.reindex(visit, fill_value=0).to_numpy()
+    def __init__(self, values: np.ndarray, design: pd.DataFrame) -> None:
+        visits = pd.DataFrame(values).groupby([design["station"].to_numpy(), design["cruise"].to_numpy()]).mean()
+        self.by_visit = pd.DataFrame(
+            np.column_stack([np.ones(len(visits)), visits, (visits**2).sum(axis=1)]), visits.index
+        )
+        self.by_station = self.by_visit.groupby(level=0).sum()
+        count, _, squares = self._moments(design)
+        self.typical_variance = squares.sum() / max(np.maximum(count - 1, 0).sum(), 1)
 
-    count = over_others(visits[[0]] * 0 + 1)
-    mean = over_others(visits) / np.maximum(count, 1)
-    return count[:, 0], mean, np.maximum(over_others(visits**2) - count * mean**2, 0).sum(axis=1)
+    def _moments(self, asked: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        own = self.by_visit.reindex(pd.MultiIndex.from_frame(asked[["station", "cruise"]]), fill_value=0).to_numpy()
+        everything = self.by_station.reindex(asked["station"], fill_value=0).to_numpy()
+        others = everything - own
+        count, mean = others[:, 0], others[:, 1:-1] / np.maximum(others[:, :1], 1)
+        squares = others[:, -1] - count * (mean**2).sum(axis=1)
+        return count, mean, np.where(squares > 1e-12 * everything[:, -1], squares, 0)  # less is rounding
 
+    def __call__(self, asked: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Their number, mean and standard deviation, which is drawn towards the typical one as it rests on few.
 
-def pooled_spread(count: np.ndarray, squares: np.ndarray, typical: float) -> np.ndarray:
-    """A station's standard deviation, drawn towards the typical variance since it rests on few cruises."""
-    return np.sqrt((squares + 4 * typical) / (np.maximum(count - 1, 0) + 4))
-
-
-def typical_variance(count: np.ndarray, squares: np.ndarray) -> float:
-    return float(squares.sum() / max(np.maximum(count - 1, 0).sum(), 1)) or 1.0
+        With two cruises, a held-out sample has one other and no spread. Then no sample's spread may count.
+        """
+        count, mean, squares = self._moments(asked)
+        if not self.typical_variance:
+            return count, mean, np.ones(len(asked))
+        return count, mean, np.sqrt((squares + 4 * self.typical_variance) / (np.maximum(count - 1, 0) + 4))
 
 
 def regimes(base: BaseModel, design: pd.DataFrame, predicted: np.ndarray) -> list[Regime]:
     """`design` and `predicted` are those of the later samples."""
     targets, known = base.question.task().targets, base.question.design
-    count, history, squares = station_history(targets, known, known)
-    later_count, later_history, later_squares = station_history(targets, known, design)
+    history_of = StationHistory(targets, known)
+    (count, history, spread), (later_count, later_history, later_spread) = history_of(known), history_of(design)
     seen, revisited, found = count > 0, np.zeros(len(design), bool), []
     if base.forecast is not None and seen.sum() >= FEWEST_TO_CALIBRATE:
         revisited, lead = later_count > 0, (history - base.forecast)[seen]
         weight = np.clip((lead * (targets - base.forecast)[seen]).sum() / ((lead**2).sum() or 1), 0, 1)
-        expected, typical = (
-            (predicted + weight * (later_history - predicted))[revisited],
-            typical_variance(count, squares),
-        )
-        spreads = (
-            pooled_spread(later_count, later_squares, typical)[revisited],
-            pooled_spread(count, squares, typical)[seen],
-        )
+        expected = (predicted + weight * (later_history - predicted))[revisited]
+        spreads = later_spread[revisited], spread[seen]
         found.append(Regime(True, revisited, seen, expected, base.forecast[seen] + weight * lead, *spreads))
     everyone = np.ones(len(known), bool)
     ones = np.ones((~revisited).sum()), np.ones(len(known))

@@ -16,6 +16,7 @@ from cruisemap.validation.intervals import ErrorSize, conformal_quantile, interv
 
 ASSOCIATION_SHARE = 0.25  # of the false alarms go to "another association", and the rest to "a novel community"
 FAR_OUT = -25  # MESS: a quarter of the baseline's range beyond it
+FAR_ABOVE = 2  # times the baseline's highest value
 COLUMNS = ["expected", "unexpected", "reason", "departure", "revisited", "novel_environment", "most_novel_predictor"]
 
 
@@ -62,8 +63,11 @@ class Judge:
         )
         low, high = interval_factors(standardised, self._visits(regime), 1 - self.rate)
         lower, upper = scale.expected(expected + low * error), scale.expected(expected + high * error)
+        value = scale.expected(expected, scale.unbiasing_variance(held_out, y))
+        if scale.name != "none":  # a patchy taxon's zeros make errors on a log scale so wide that nothing is too high
+            upper = np.minimum(upper, FAR_ABOVE * np.maximum(y.max(), value))
         columns = {
-            "expected": scale.expected(expected, scale.unbiasing_variance(held_out, y)),
+            "expected": value,
             "lower": lower,
             "upper": upper,
             "reason": np.select(
@@ -127,6 +131,7 @@ class Judge:
     def _summarise(self, samples: pd.DataFrame, design: pd.DataFrame, usual: pd.Series) -> pd.DataFrame:
         """`usual` is the mean departure of each baseline cruise, which shows how much whole cruises vary."""
         rows, judged = [], samples[samples["departure"].notna()]
+        signed = self.base.question.target.kind in ("continuous", "presence")  # else low only means typical
         for cruise, part in judged.groupby(design["cruise"]):
             shifts = part["departure"].groupby(design["station"]).mean() - usual.mean()
             error, freedom = shifts.sem() * np.sqrt(1 + 1 / len(usual)), len(shifts) - 1
@@ -143,7 +148,7 @@ class Judge:
                     "novel_environments": int(part["novel_environment"].sum()),
                     "shift": shifts.mean(),
                     "shift_margin": margin,
-                    "basin_wide_shift": abs(shifts.mean()) > margin,
+                    "basin_wide_shift": (abs(shifts.mean()) if signed else shifts.mean()) > margin,
                 }
             )
         return pd.DataFrame(rows) if rows else pd.DataFrame(columns=["cruise", "samples", "flagged"])

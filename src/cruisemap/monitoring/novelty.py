@@ -8,7 +8,7 @@ import pandas as pd
 from cruisemap.arrays import evenly
 from cruisemap.community.associations import Associations
 from cruisemap.community.distances import distances_to, fill_gaps
-from cruisemap.monitoring.expectation import Regime, pooled_spread, station_history, typical_variance
+from cruisemap.monitoring.expectation import Regime, StationHistory
 
 MOST_REFERENCES = 3000
 CHUNK = 1000
@@ -65,10 +65,8 @@ class Novelty:
             zip(self.baseline.condition.T, asked.condition[rows].T, strict=True) if self.is_species else ()
         ):
             if revisited:
-                known = self.baseline.design
-                count, mean, squares = station_history(usual[:, None], known, design)
-                typical = typical_variance(*station_history(usual[:, None], known, known)[::2])
-                signs.append((own - mean[:, 0]) / pooled_spread(count, squares, typical))
+                _, mean, spread = StationHistory(usual[:, None], self.baseline.design)(design)
+                signs.append((own - mean[:, 0]) / spread)
             else:  # against the associations that the environment predicts
                 by_label = (
                     pd.Series(usual).groupby(self.labels).mean().reindex(range(expected.shape[1])).fillna(usual.mean())

@@ -1,6 +1,9 @@
 """The results in plain words."""
 
+from collections.abc import Iterator
 from typing import Any
+
+import pandas as pd
 
 from cruisemap.errors import counted, listing
 from cruisemap.figures.results import Results
@@ -61,15 +64,7 @@ def concerns(results: Results) -> list[str]:
     found, model = [], headline(results)
     if skill(results) < 0.1:
         found.append("It predicts hardly better than a guess. Do not base decisions on its patterns.")
-    for row in results["monitoring/cruises"].itertuples() if results.has("monitoring/cruises") else ():
-        if row.flagged:
-            verdict = "more than chance explains" if row.p_value < 0.05 else "within what chance explains"
-            found.append(
-                f"Cruise {row.cruise}: {row.flagged} of {row.samples} samples are unexpected, {verdict} "
-                f"({row.expected_flags:.1f} expected)."
-            )
-        if row.basin_wide_shift:
-            found.append(f"Cruise {row.cruise} differs from the baseline across the whole basin.")
+    found += _cruise_concerns(results) if results.has("monitoring/cruises") else []
     if results.has("monitoring/new_taxa"):
         found.append(f"Taxa that the baseline lacks: {listing(results['monitoring/new_taxa']['taxon'].unique())}.")
     if results.has("continuity") and len(changed := results["continuity"].query("change != 'same'")):
@@ -107,11 +102,45 @@ def concerns(results: Results) -> list[str]:
     return found + (_association_concerns(results) if results.kind == "association" else [])
 
 
+def _cruise_concerns(results: Results) -> Iterator[str]:
+    for row in results["monitoring/cruises"].itertuples():
+        if row.flagged:
+            verdict = "more than chance explains" if row.p_value < 0.05 else "within what chance explains"
+            yield (
+                f"Cruise {row.cruise}: {row.flagged} of {row.samples} samples are unexpected, {verdict} "
+                f"({row.expected_flags:.1f} expected)."
+            ) + (
+                f" {row.novel_environments} samples lie in an environment that the baseline lacks, "
+                "where a flag may be the model's fault."
+            ) * (row.novel_environments > 0.2 * row.samples)
+        if row.basin_wide_shift:
+            how = ("is above" if row.shift > 0 else "is below") if results.kind in ("continuous", "presence") else ""
+            yield f"Cruise {row.cruise} {how or 'differs from'} the baseline across the whole basin."
+
+
+def batch_concerns(results: Results) -> Iterator[str]:
+    """Among many responses some are flagged by chance, so the bar rises with their number."""
+    members = results["summary"].dropna(subset="folder") if "folder" in results["summary"] else pd.DataFrame()
+    tables = {
+        member.name: results[file]
+        for member in members.itertuples()
+        if results.has(file := f"{member.folder.partition('/')[2]}/monitoring/cruises")
+    }
+    for cruise, rows in pd.concat(tables).droplevel(1).groupby("cruise") if tables else ():
+        if len(flagged := rows[rows["p_value"] < 0.05 / len(rows)].sort_values("p_value", kind="stable")):
+            yield f"Cruise {cruise}: more samples are unexpected than chance explains for {listing(flagged.index, 20)}."
+        if len(shifted := rows[rows["basin_wide_shift"]]):
+            yield (
+                f"Cruise {cruise} differs from the baseline across the whole basin for {listing(shifted.index, 20)} "
+                f"({len(shifted)} of {len(rows)}, where chance gives {0.05 * len(rows):.2g})."
+            )
+
+
 def _association_concerns(results: Results) -> list[str]:
     summary, found = results.json("associations"), []
     if summary["gradient"]:
         found.append(
-            "The communities form a gradient with no clear gaps. The associations are a convenient division of it."
+            "The samples form a gradient with no clear gaps. The associations are a convenient division of it."
         )
     if len(shaky := results["associations"].query("stability < 0.6")):
         found.append(

@@ -14,10 +14,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 FORMULA_START = r"'*(?:[=@\t\r]|[+-](?![\d.]+$))"  # a signed number is no formula
+AS_USED = " (as used)"  # marks the station, cruise or position where an id column has its name
 TEXT_COLUMNS = (
     "sample", "station", "cruise", "taxon", "variable", "predictor", "other", "group", "class", "name",
     "observed_class", "predicted_class", "candidate", "learner", "subject", "association",
-    "predictor_level", "other_level",
+    "predictor_level", "other_level", "station" + AS_USED, "cruise" + AS_USED,
 )  # fmt: skip
 
 

@@ -3,9 +3,11 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 SEPARATOR = "|"  # between the parts of a sample's id
+LONG_WORDS = range(7, 40)  # letters. Shorter words are often a letter apart by right
+MOST_WORDS = 20
 
 
 def tidy(text: str) -> str:
@@ -18,9 +20,27 @@ def fold(name: str) -> str:
     return tidy(name).casefold()
 
 
+def _words(name: str) -> list[str]:
+    unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))
+    return re.findall(r"[^\W_]+", unaccented.casefold())
+
+
+def _one_letter_short(words: list[str]) -> Iterator[str]:
+    for number, word in enumerate(words):
+        for at in range(len(word)) if len(word) in LONG_WORDS and word.isalpha() else ():
+            yield "".join([*words[:number], word[:at], word[at + 1 :], *words[number + 1 :]])
+
+
 def near_duplicates(names: Iterable[str]) -> list[list[str]]:
-    """Names that differ only in letter case, accents, spaces or punctuation."""
+    """Names that differ only in letter case, accents, spaces, punctuation, or a letter left out of a long word.
+
+    One letter in place of another does not count: Chromadorina and Chromadorita are two genera.
+    """
     alike = defaultdict(list)
     for name in names:
-        alike[re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", name).casefold())].append(name)
-    return [group for group in alike.values() if len(group) > 1]
+        alike["".join(_words(name))].append(name)
+    groups = [group for group in alike.values() if len(group) > 1]
+    for name, *_ in alike.values():
+        shorter = alike.keys() & _one_letter_short(_words(name)[:MOST_WORDS])
+        groups += [[name, alike[spelling][0]] for spelling in sorted(shorter)]
+    return groups

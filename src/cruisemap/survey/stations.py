@@ -41,8 +41,8 @@ def check_design(survey: Survey) -> Survey:
     for role in design:
         if (blank := design[role].isna()).any():
             raise CruisemapError(
-                f"{listing(settings.path)}: the samples {listing(design.index[blank])} have no "
-                f"{getattr(settings, role)!r}. Fill it in, or list them under `samples.exclude`."
+                f"The samples {listing(design.index[blank])} have no {getattr(settings, role)!r} in "
+                f"{listing(settings.path)} or a table joined to it. Fill it in, or list them under `samples.exclude`."
             )
     if "x" not in design:
         return survey
