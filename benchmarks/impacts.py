@@ -6,13 +6,13 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 from measuring import show
-from surveys import STUDIES, association, data_folder, maps_of, study
+from surveys import STUDIES, association, continuous, data_folder, maps_of, study
 
 from cruisemap.commands.check import assembled
 from cruisemap.community.associations import find_associations
 from cruisemap.mapping.base import fit_base
 from cruisemap.mapping.question import Question
-from cruisemap.monitoring.cruises import judge_associations
+from cruisemap.monitoring.cruises import judge_associations, judge_response
 from cruisemap.study.loading import read_settings
 
 PLANTED = 10
@@ -60,6 +60,31 @@ def one_window(folder, baseline, later):
         }
 
 
+def variables(years):
+    """Each baseline of so many years judges the next one, as it was and with every value ten times as high."""
+    analyses = {
+        "richness": continuous(["abiotics"], table="macrofauna", index="richness"),
+        "abundance": continuous(["abiotics"], table="macrofauna", index="abundance", scale="log"),
+        "Amphiura": continuous(["abiotics"], table="macrofauna", column="Amphiura filiformis", scale="log1p"),
+    }
+    for year in range(2000, 2011, 2):
+        watched = {"baseline": list(range(year - years, year))}
+        whole = study("northsea", analyses, {"where": f"{year - years} <= year and year <= {year}"}, monitoring=watched)
+        with assembled(whole) as assembly:
+            for name, data in assembly.datasets.items():
+                base = fit_base(
+                    Question.of(name, whole.config.analyses[name], 1, data["baseline/samples"], None, {}), 2
+                )
+                judged = judge_response(base, data["later/samples"], 0.05)["samples"]
+                yield {
+                    "Response": name,
+                    "Baseline cruises": years,
+                    "Flagged (%)": 100 * judged["unexpected"].mean(),
+                    "Tenfold caught (%)": 100
+                    * (10 * judged["observed"] > judged["upper"])[judged["observed"] > 0].mean(),
+                }
+
+
 def main():
     windows = [*WINDOWS, (range(1995, 2011), [2012, 2015, 2018])]
     with TemporaryDirectory() as scratch:
@@ -67,3 +92,5 @@ def main():
             rows.to_csv(Path(scratch, f"{year}.csv"), index=False)
         judged = [row for window in windows for row in one_window(Path(scratch), *window)]
     show("North Sea cruises against a baseline", judged)
+    rates = pd.DataFrame([row for years in (1, 2, 5) for row in variables(years)])
+    show("Variables, over six cruises", rates.groupby(["Response", "Baseline cruises"]).mean().reset_index())

@@ -109,3 +109,10 @@ def test_numbers_carry_over_and_changes_are_named():
         4: "new",
         5: "split",
     }
+
+
+def test_a_scaled_table_drops_what_varies_only_by_rounding():
+    shares = np.random.default_rng(0).dirichlet([2, 2, 2], 90) * 100
+    table = pd.DataFrame({"mud": shares[:, 0], "total": shares.sum(axis=1), "limit": 0.1, "lost": np.nan})
+    layer = {"table": "grain", "transform": "none", "scale": True, "distance": "euclidean", "weight": 1}
+    assert table["total"].nunique() > 1 and list(Preparation.fit([table], [layer], {}, False).names) == ["mud"]

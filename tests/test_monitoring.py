@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -95,6 +97,120 @@ def test_a_patchy_taxons_range_is_of_the_size_of_its_counts():
     )
     later["response"].iloc[:] = 3 * counts.max()
     assert judge_response(base, later, 0.05)["samples"]["unexpected"].all()
+
+
+PLACES, EFFECTS = np.random.default_rng(0).uniform(0, 3, (2000, 2)), np.random.default_rng(1).normal(size=2000)
+
+
+def visits(stations, years, value, replicates=1):
+    """`value` gives the response from each sample's x and its station's own effect."""
+    table = pd.DataFrame(list(product(stations, years, range(replicates))), columns=["station", "cruise", "replicate"])
+    table[["x", "y"]] = PLACES[table["station"]]
+    table["value"] = value(table["x"], EFFECTS[table["station"]])
+    return table.astype({"station": str, "cruise": str})
+
+
+def as_question(*parts, **settings):
+    table = pd.concat(parts, ignore_index=True)
+    design = table[["station", "cruise", "x", "y"]]
+    return question_of(design, table[["x", "y"]], table["value"], ["x", "y"], **QUICK, **settings)
+
+
+def judged(question, *parts):
+    table = pd.concat(parts, ignore_index=True)
+    columns = {"design": ["station", "cruise", "x", "y"], "variables": ["x", "y"], "response": ["value"], "ids": []}
+    return judge_response(fit_base(question), Dataset({k: table[v] for k, v in columns.items()}, {}), 0.05)
+
+
+def noisy(seed):
+    random = np.random.default_rng(seed)
+    return lambda x, effect: x + effect + random.normal(0, 0.5, len(x))
+
+
+@pytest.mark.parametrize("scale", ["none", "log", "sqrt"])
+def test_a_value_that_never_changes_is_never_flagged(scale):
+    def fixed(x, effect):
+        return np.exp(x + effect).round(2)
+
+    baseline = as_question(visits(range(60), range(3), fixed), response={"column": "y", "scale": scale})
+    tables = judged(baseline, visits(range(60), [9], fixed))
+    assert not tables["samples"]["unexpected"].any() and not tables["cruises"]["basin_wide_shift"].any()
+
+
+@pytest.mark.parametrize("years", [2, 3])
+def test_a_rare_taxons_zeros_are_not_flagged(years):
+    random = np.random.default_rng(0)
+
+    def rare(x, effect):
+        return random.poisson(5 * (effect > 1)) * 1.0
+
+    tables = judged(as_question(visits(range(80), range(years), rare)), visits(range(80), range(10, 30), rare))
+    assert tables["samples"]["unexpected"].mean() < 0.07
+
+
+def test_a_short_history_gives_no_more_false_alarms():
+    value = noisy(0)
+    baseline = as_question(visits(range(60), range(6), value), visits(range(60, 160), [5], value))
+    assert (
+        0.025 < judged(baseline, visits(range(60, 160), range(10, 30), value))["samples"]["unexpected"].mean() < 0.075
+    )
+
+
+def test_new_stations_beside_revisited_ones_are_no_shift():
+    value = noisy(0)
+
+    def bottom(x, effect):
+        return np.where(value(x, 2 * effect) > 1.5, "mud", "sand")
+
+    later = [visits([*range(30), *range(100 + 30 * n, 130 + 30 * n)], [10 + n], bottom) for n in range(20)]
+    tables = judged(as_question(visits(range(60), range(3), bottom), kind="classes"), *later)
+    assert tables["cruises"]["basin_wide_shift"].mean() <= 0.15
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_pilot_cruise_in_the_baseline_hides_no_shift(seed):
+    value = noisy(seed)
+    baseline = as_question(visits(range(100), range(2), value), visits(range(2), [3], value))
+    assert judged(baseline, visits(range(100), [10], lambda *at: value(*at) + 0.5))["cruises"]["basin_wide_shift"][0]
+
+
+def test_a_cruises_p_value_counts_stations():
+    value = noisy(0)
+    baseline, found = as_question(visits(range(60), range(4), value, 3)), []
+    for wrong in (3, 5, 6):
+        later = visits(range(2), [10], np.add, 3)
+        later.loc[: wrong - 1, "value"] += 1000
+        found.append(judged(baseline, later)["cruises"]["p_value"][0])
+    assert found[::2] == pytest.approx([1 - 0.95**2, 0.05**2]) and found[2] < found[1] < 0.05
+
+
+def changes(*parts, **settings):
+    cells = pd.DataFrame(np.mgrid[0.1:2.9:20j, 0.1:2.9:20j].reshape(2, -1).T, columns=["x", "y"])
+    painted = (
+        Change(as_question(*parts, **settings), ["0", "1"]).painter(CellRecipe("EPSG:4326", {}, {}, {})).paint(cells)
+    )
+    return cells.assign(
+        **{name: pd.Series(values * 1.0, cells.index[known]) for name, (known, values) in painted.items()}
+    )
+
+
+def test_a_collapse_where_values_are_low_shows_on_a_log_scale():
+    value = noisy(0)
+
+    def density(x, effect):
+        return np.exp(value(1.7 * x, 0))
+
+    later = visits(range(100), [2], lambda x, effect: density(x, effect) * np.where(x < 1, 0.05, 1))
+    cells = changes(visits(range(100), range(2), density), later, response={"column": "y", "scale": "log"})
+    hit, spared = cells[cells["x"] < 0.8], cells[cells["x"] > 2]
+    assert hit["change_significant"].mean() > 0.95 and spared["change_significant"].mean() < 0.15
+    assert hit["change"].mean() == pytest.approx(-0.95 * np.exp(1.7 * hit["x"] + 0.125).mean(), rel=0.25)
+
+
+def test_a_follow_up_in_one_corner_maps_no_change_elsewhere():
+    value, corner = noisy(0), np.flatnonzero(PLACES[:100, 0] < 0.8)
+    cells = changes(visits(range(100), range(2), value), visits(corner, [2], lambda *at: value(*at) + 3))
+    assert cells["change"][cells["x"] > 1.6].isna().all() and cells["change_significant"][cells["x"] < 0.7].mean() == 1
 
 
 @pytest.mark.parametrize("baseline", [1, 2, 4])

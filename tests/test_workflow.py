@@ -239,7 +239,7 @@ def test_a_watched_batch_on_a_named_association(tmp_path):
     """The id column `cruise` holds legs, and the cruises are years."""
     settings = small_study(tmp_path, monitoring={"baseline": [2019]}, grid={})
     zones, biomass = settings["analyses"].values()
-    batch = {"response": {"table": "samples", "each": ["biomass", "Dry weight"]}, "predictors": ["zones"]}
+    batch = {"response": {"table": "samples", "each": ["biomass", "Dry weight", "Invader"]}, "predictors": ["zones"]}
     settings["analyses"] = {"zones": zones | {"names": {"1": "Coast"}}, "weights": biomass | batch}
     settings["samples"]["id"] = ["sample", "cruise"]
     for path in (tmp_path / "data").rglob("*.csv"):
@@ -248,10 +248,13 @@ def test_a_watched_batch_on_a_named_association(tmp_path):
         )
         if "biomass" in table:
             table["Dry weight"] = table["biomass"] * np.where(table["year"] == 2020, 9, 1)
+            table["Invader"] = table["biomass"] * (table["year"] == 2020)
         table.to_csv(path, index=False)
     cruisemap("run", write_study(tmp_path, settings))
     report = html.unescape((tmp_path / "results/report.html").read_text())
     assert "Cruise 2020: more samples are unexpected than chance explains for 'Dry weight'." in report
+    assert "'Invader' is mapped but not judged" in report
+    assert pd.read_csv(tmp_path / "results/weights/summary.csv")["base_r2"].notna().sum() == 3
     judged = pd.read_csv(tmp_path / "results/zones/monitoring/samples.csv")
     assert judged["cruise"].nunique() == 3 and set(judged["cruise (as used)"]) == {2020}
 

@@ -3,10 +3,18 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+ROUNDING = 1e-12  # as a share of a value
+
 
 def evenly(length: int, most: int) -> np.ndarray:
     """Up to `most` evenly spaced positions, to bound a step's cost on a large survey."""
     return np.unique(np.linspace(0, length - 1, min(length, most)).round().astype(int))
+
+
+def varies(X: np.ndarray) -> np.ndarray:
+    """Which columns vary by more than rounding: sand + silt + clay is 100 only to the last digit."""
+    low, high = np.fmin.reduce(X, initial=np.inf), np.fmax.reduce(X, initial=-np.inf)
+    return high - low > ROUNDING * np.maximum(np.abs(low), np.abs(high))
 
 
 def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:

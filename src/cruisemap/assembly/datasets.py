@@ -66,7 +66,14 @@ class Cutter:
                     "fitted nor judged. If it should, check its file's name and header",
                 )
         for scope, rows in scopes.items():
-            self._cut_scope(scope, everything.subset(rows), tables)
+            try:
+                self._cut_scope(scope, everything.subset(rows), tables)
+            except UnfittableError as error:
+                if scope != "baseline" or not column:
+                    raise
+                why = str(error).removesuffix(".")
+                self.findings.warn(self.name, f"{column!r} is mapped but not judged, and may be new: {why}")
+                break
         return self.datasets
 
     def _with_predictors(self, settings: Analysis, raw: pd.Series | None, values: pd.Series) -> Dataset:

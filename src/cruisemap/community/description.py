@@ -48,7 +48,7 @@ def describe_associations(maps: MapEnsemble, found: Associations, table: pd.Data
         .reset_index(name="share_of_total"),
         "ordination": ordinate(maps, labels),
     }
-    if not maps.preparation.transforms[0].scale and not (table < 0).any(axis=None):
+    if maps.preparation.is_species(table):
         tables["indicators"] = indicator_values(table.loc[labels.index, maps.preparation.columns[0]], labels.to_numpy())
     return tables
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import squareform
 
+from cruisemap.arrays import varies
 from cruisemap.community.distances import distances_among, fill_gaps
 from cruisemap.community.lattice import suggest_shape
 from cruisemap.community.som import SelfOrganizingMap
@@ -34,7 +35,7 @@ class Preparation:
     ) -> "Preparation":
         columns, transforms, described = [], [], []
         for table, layer in zip(tables, layers, strict=True):
-            dropped = table.columns[~(table.std() > 0)] if layer["scale"] else rare_taxa(table, **rare)  # type: ignore[arg-type]
+            dropped = table.columns[~varies(table.to_numpy(float))] if layer["scale"] else rare_taxa(table, **rare)  # type: ignore[arg-type]
             kept = table.columns.drop(dropped)
             if not len(kept):
                 raise CruisemapError(f"no taxon of {layer['table']!r} is left. Lower the limits under `rare`.")
@@ -56,6 +57,10 @@ class Preparation:
             parts.append(transform(table.reindex(columns=kept, fill_value=np.nan if transform.scale else 0.0)))
             parts.append(np.ones((len(table), layer[0] - len(kept))))
         return np.hstack(parts)
+
+    def is_species(self, first: pd.DataFrame) -> bool:
+        """Whether the first table holds counts, and not measurements."""
+        return not self.transforms[0].scale and not (first < 0).any(axis=None)
 
     def is_empty(self, X: np.ndarray) -> np.ndarray:
         """Rows that Bray-Curtis cannot compare."""

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from sklearn.decomposition import PCA
 
+from cruisemap.arrays import varies
 from cruisemap.learners.imputers import Imputer
 
 BINS = 20
@@ -11,9 +12,8 @@ MOST_CORRELATED = 300
 
 
 def varying_numbers(variables: pd.DataFrame) -> pd.DataFrame:
-    """By more than rounding: sand + silt + clay is 100 only to the last digit."""
     numbers = variables.select_dtypes("number")
-    return numbers.loc[:, numbers.max() - numbers.min() > 1e-12 * numbers.abs().max()]
+    return numbers.loc[:, varies(numbers.to_numpy(float))]
 
 
 def describe_variables(design: pd.DataFrame, variables: pd.DataFrame) -> dict[str, pd.DataFrame]:

@@ -149,7 +149,7 @@ def _shown_classes(results: Results, table: pd.DataFrame) -> pd.DataFrame:
 def partial_dependence(results: Results) -> Figure:
     groups = list(_shown_classes(results, results["partial_dependence"]).groupby("predictor", sort=False))
     figure, panels = style.panels(len(groups), 4, 1.9, 1.9, sharey=True)
-    several = results.kind in ("association", "classes")
+    several = results.is_labelled
     for axes, (name, rows) in zip(panels, groups, strict=True):
         levels = rows["predictor_level"].dropna().unique()
         for label, curve in rows.groupby("class", dropna=False):
@@ -173,7 +173,7 @@ def partial_dependence(results: Results) -> Figure:
 
 def response_surfaces(results: Results) -> Figure:
     """The strongest pairs, or for several classes the strongest pair in each class."""
-    table, several = (_shown_classes(results, results["response_surfaces"]), results.kind in ("association", "classes"))
+    table, several = (_shown_classes(results, results["response_surfaces"]), results.is_labelled)
     pairs = [rows for _, rows in table.groupby(["predictor", "other"], sort=False)]
     parts = [rows for _, rows in pairs[0].groupby("class", sort=False)][:12] if several else pairs
     figure, panels = style.panels(len(parts), 2 if len(parts) == 4 else 3, 2.5, 2.2)

@@ -98,7 +98,7 @@ class Maps:
 
     def _value_look(self, *names: str) -> dict[str, Any]:
         look = self.results.look
-        if self.results.kind in ("association", "classes"):
+        if self.results.is_labelled:
             numbers = list(self.results.metrics["classes"].values())
             return {
                 "cmap": ListedColormap(list(self.results.colours.values())),
@@ -112,7 +112,7 @@ class Maps:
 
     def prediction(self) -> Figure:
         look = self._value_look("maps/prediction")
-        if self.results.kind in ("continuous", "presence"):
+        if not self.results.is_labelled:
             return self._numbers("maps/prediction", self.results.response, **look)
         return self._classes("maps/prediction", look)
 
@@ -187,14 +187,14 @@ class Maps:
         names = [f"maps/scenarios/{name}/prediction" for name in self.results.recipe["scenarios"]]
         if not names:
             return None
-        label = self.results.response if self.results.kind in ("continuous", "presence") else None
+        label = None if self.results.is_labelled else self.results.response
         layers = [("maps/prediction", 0, "As it is"), *((name, 0, name.split("/")[2]) for name in names)]
         return self._row(layers, label, self._value_look("maps/prediction", *names))
 
     def change(self) -> Figure:
         figure, (axes,) = self.chart.figure()
         most = np.nanmax(np.abs(self.picture("monitoring/change").values)) or 1
-        signed = self.results.kind in ("continuous", "presence")
+        signed = not self.results.is_labelled
         image = self._draw(
             axes, "monitoring/change", cmap="RdBu_r" if signed else "Oranges", vmin=-most * signed, vmax=most
         )
@@ -240,7 +240,7 @@ class Maps:
     def observations(self) -> Figure:
         samples = self.results["samples"].dropna(subset="observed")
         figure, (axes,) = self.chart.figure()
-        if self.results.kind in ("association", "classes"):
+        if self.results.is_labelled:
             commonest = samples.groupby("station")["observed"].agg(lambda labels: labels.mode()[0])
             self._points(axes, samples.groupby("station")[["x", "y"]].mean(), commonest.map(self.results.colours))
             style.class_legend(figure, self.results)
@@ -258,7 +258,7 @@ class Maps:
     def residuals(self) -> Figure:
         samples = self.results["samples"]
         column = "map_held_out" if "map_held_out" in samples else "held_out"
-        samples, labelled = samples.dropna(subset=column), self.results.kind in ("association", "classes")
+        samples, labelled = samples.dropna(subset=column), self.results.is_labelled
         residual = (samples["observed"] != samples[column]) * 1.0 if labelled else samples["observed"] - samples[column]
         means = samples.assign(residual=residual).groupby("station")[["x", "y", "residual"]].mean()
         most = 1 if labelled else means["residual"].abs().quantile(0.98) or 1

@@ -44,8 +44,8 @@ class Results:
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         if name not in self._tables:
-            labelled = name.endswith("samples") and self.settings and self.settings.kind in ("association", "classes")
-            table = read_table(self.files[name], CLASS_COLUMNS if labelled else ())
+            text = (*CLASS_COLUMNS * self.is_labelled, *self.recipe.get("ids", ())) * name.endswith("samples")
+            table = read_table(self.files[name], text)
             used = {column.removesuffix(AS_USED): table[column] for column in table if column.endswith(AS_USED)}
             self._tables[name] = table.assign(**used)
         return self._tables[name]
@@ -60,6 +60,11 @@ class Results:
     @property
     def kind(self) -> str:
         return self.settings.kind if self.settings else "survey"
+
+    @property
+    def is_labelled(self) -> bool:
+        """Whether a prediction is a class, and not a number or a probability."""
+        return self.kind in ("association", "classes")
 
     @property
     def look(self) -> dict[str, Any]:

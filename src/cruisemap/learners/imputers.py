@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.metrics.pairwise import nan_euclidean_distances
 
-from cruisemap.arrays import evenly
+from cruisemap.arrays import evenly, varies
 from cruisemap.learners.forest import ForestClassifier, ForestRegressor
 
 METHODS = ("median", "knn", "bagged-trees")
@@ -63,8 +63,8 @@ class Imputer(TransformerMixin, BaseEstimator):
 
     def _coordinates(self, X: np.ndarray) -> np.ndarray:
         donors = np.where(np.isnan(self.donors_), self.typical_, self.donors_)
-        spread = donors.std(axis=0)
-        numbers = np.delete((X - self.typical_) / np.where(spread > 0, spread, 1), self.categorical, axis=1)
+        spread = np.where(varies(donors), donors.std(axis=0), 1)
+        numbers = np.delete((X - self.typical_) / spread, self.categorical, axis=1)
         levels = [np.where(np.isnan(X[:, [j]]), np.nan, X[:, [j]] == np.unique(donors[:, j])) for j in self.categorical]
         return np.hstack([numbers, *levels])
 

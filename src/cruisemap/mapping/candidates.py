@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from cruisemap.arrays import as_columns
+from cruisemap.arrays import as_columns, varies
 from cruisemap.learners import forest_search
 from cruisemap.learners.forest import default_mtry
 from cruisemap.learners.kriging import Kriging
@@ -150,7 +150,7 @@ class Coordinates:
         self.low, self.high = X[:, self.numbers].min(axis=0), X[:, self.numbers].max(axis=0)
         least, most = np.sort(np.abs([self.low, self.high]), axis=0)
         self.logged, self.offset = (self.low * self.high >= 0) & (most > 5 * least), 0.01 * most + 1e-300
-        self.spreads = np.where((spreads := self.shaped(X).std(axis=0)) > 0, spreads, 1)
+        self.spreads = np.where(varies(X[:, self.numbers]), self.shaped(X).std(axis=0), 1)
         self.axes = np.empty((3, 0))
         if places is not None:
             variances, axes = np.linalg.eigh(np.cov(places.T))

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import norm
 
+from cruisemap.arrays import group_means
+from cruisemap.geodesy import nearest_distance
 from cruisemap.grid.writing import Product
 from cruisemap.learners.kriging import Kriging
 from cruisemap.mapping.candidates import Coordinates, Lesson
@@ -13,40 +15,42 @@ from cruisemap.mapping.question import Question
 from cruisemap.mapping.rasters import NO_AND_YES, Painted, Painter
 
 FEWEST_STATIONS = 8
+REACH = 2  # times the usual spacing of the compared stations
 
 
 class Change:
     """Kriging of each revisited station's difference, or where few were revisited, of the two periods apart.
 
+    It is done on the fitted scale, and told in the response's own units.
     A change in classes is the share of a cell's samples that would be in another class.
     """
 
     def __init__(self, question: Question, baseline: list[str]) -> None:
-        self.target, self.chain = question.target, Chain.unfitted(question, {})
-        sites, design = self.chain.sites(question.variables), question.design
-        known = np.isfinite(sites.X).all(axis=1)
-        lesson = Lesson(
-            sites.subset(known),
-            question.y[known],
-            question.y[known],
-            question.stations[known],
-            question.setup(self.chain.encoder, 1),
-        )
+        self.question, self.chain = question, Chain.unfitted(question, {})
+        known = np.isfinite(self.chain.sites(question.variables).X).all(axis=1)
+        part, scale = question.subset(known), question.target.scale
+        y, stations, early = scale.forward(part.y), part.stations, part.design["cruise"].isin(baseline).to_numpy()
+        lesson = Lesson(self.chain.sites(part.variables), y, y, stations, question.setup(self.chain.encoder, 1))
         self.coordinates = Coordinates(lesson)
-        points, values = (self.coordinates(lesson.sites), lesson.targets[:, int(self.target.kind == "presence") :])
-        early, stations = design["cruise"].isin(baseline).to_numpy()[known], lesson.stations
+        points, values = self.coordinates(lesson.sites), lesson.targets[:, int(question.target.kind == "presence") :]
         before, after = (pd.DataFrame(values[rows]).groupby(stations[rows]).mean() for rows in (early, ~early))
         differences = (after - before).dropna()
+
+        def surface_of(rows: np.ndarray) -> Kriging:
+            return Kriging(points[rows], values[rows], stations[rows], question.seed)
+
         self.paired = len(differences) >= max(FEWEST_STATIONS, len(after) / 2)
         self.surfaces: list[tuple[int, Kriging]] = []
         if self.paired:
-            places = pd.DataFrame(points).groupby(stations).mean().loc[differences.index].to_numpy()
+            places = group_means(points, stations)[differences.index]
             self.surfaces = [(1, Kriging(places, differences.to_numpy(), np.arange(len(places)), question.seed))]
         elif min(len(before), len(after)) >= FEWEST_STATIONS:
-            periods = ((-1, early), (1, ~early))
-            self.surfaces = [
-                (sign, Kriging(points[rows], values[rows], stations[rows], question.seed)) for sign, rows in periods
-            ]
+            self.surfaces = [(-1, surface_of(early)), (1, surface_of(~early))]
+        if self.surfaces and scale.name != "none":
+            self.level = surface_of(early) if self.paired else self.surfaces[0][1]
+            self.variance = scale.unbiasing_variance(self.level.held_out[:, 0], part.y[early])
+        self.places = group_means(self._places(part.design), stations)
+        self.compared = [self.places[seen.index] for seen in ([differences] if self.paired else [before, after])]
         self.summary = pd.DataFrame(
             [
                 {
@@ -58,10 +62,32 @@ class Change:
             ]
         )
 
+    def _places(self, table: pd.DataFrame) -> np.ndarray:
+        assert self.question.local_frame
+        return self.question.local_frame(table["x"].to_numpy(), table["y"].to_numpy())
+
+    def _was_compared(self, cells: pd.DataFrame) -> np.ndarray:
+        """A follow-up in one corner says nothing of the rest, where kriging would spread its mean."""
+        places, within = self._places(cells), np.ones(len(cells), bool)
+        for some in (some for some in self.compared if len(some) < len(self.places)):
+            further = nearest_distance(places, some) - nearest_distance(places, self.places)
+            within &= further <= REACH * np.mean(nearest_distance(some))
+        return within
+
+    def _in_own_units(self, points: np.ndarray, change: np.ndarray, error: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        scale = self.question.target.scale
+        if scale.name == "none":
+            return change, error
+        level = self.level.predict(points)[:, 0]
+        before, after, low, high = (
+            scale.expected(level + step, self.variance) for step in (0, change, change - error, change + error)
+        )
+        return after - before, (high - low) / 2
+
     def painter(self, cells: CellRecipe) -> Painter:
         def paint(sea: pd.DataFrame) -> Painted:
             sites = self.chain.sites(cells.variables(sea, self.chain.inputs))
-            if not (known := np.isfinite(sites.X).all(axis=1)).any():
+            if not (known := np.isfinite(sites.X).all(axis=1) & self._was_compared(sea)).any():
                 return {}
             points = self.coordinates(sites.subset(known))
             found = [(sign, *surface.predict_with_error(points)) for sign, surface in self.surfaces]
@@ -69,6 +95,7 @@ class Change:
             error = np.linalg.norm([spread for _, _, spread in found], axis=0)
             clear = np.abs(change).max(axis=1) > norm.isf(0.025 / change.shape[1]) * error
             amount = change[:, 0] if change.shape[1] == 1 else np.minimum(np.abs(change).sum(axis=1) / 2, 1)
+            amount, error = self._in_own_units(points, amount, error)
             return {"change": (known, amount), "change_error": (known, error), "change_significant": (known, clear)}
 
         products = {

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from cruisemap.arrays import ROUNDING
 from cruisemap.mapping.base import BaseModel
 
 FEWEST_TO_CALIBRATE = 20
@@ -25,6 +26,7 @@ class Regime:
     held_out: np.ndarray
     spread: np.ndarray  # of each later sample's station, among the baseline's cruises
     held_out_spread: np.ndarray
+    doubt: np.ndarray  # widens the error at a station whose history is shorter than the held-out ones
 
 
 class StationHistory:
@@ -45,7 +47,7 @@ class StationHistory:
         others = everything - own
         count, mean = others[:, 0], others[:, 1:-1] / np.maximum(others[:, :1], 1)
         squares = others[:, -1] - count * (mean**2).sum(axis=1)
-        return count, mean, np.where(squares > 1e-12 * everything[:, -1], squares, 0)  # less is rounding
+        return count, mean, np.where(squares > ROUNDING * everything[:, -1], squares, 0)
 
     def __call__(self, asked: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Their number, mean and standard deviation, which is drawn towards the typical one as it rests on few.
@@ -69,8 +71,10 @@ def regimes(base: BaseModel, design: pd.DataFrame, predicted: np.ndarray) -> lis
         weight = np.clip((lead * (targets - base.forecast)[seen]).sum() / ((lead**2).sum() or 1), 0, 1)
         expected = (predicted + weight * (later_history - predicted))[revisited]
         spreads = later_spread[revisited], spread[seen]
-        found.append(Regime(True, revisited, seen, expected, base.forecast[seen] + weight * lead, *spreads))
+        variances = 1 + weight**2 / later_count[revisited], 1 + weight**2 / count[seen]
+        doubt = np.sqrt(np.maximum(variances[0] / variances[1].mean(), 1))
+        found.append(Regime(True, revisited, seen, expected, base.forecast[seen] + weight * lead, *spreads, doubt))
     everyone = np.ones(len(known), bool)
     ones = np.ones((~revisited).sum()), np.ones(len(known))
-    found.append(Regime(False, ~revisited, everyone, predicted[~revisited], base.held_out_as_fitted, *ones))
+    found.append(Regime(False, ~revisited, everyone, predicted[~revisited], base.held_out_as_fitted, *ones, ones[0]))
     return [regime for regime in found if regime.later.any()]

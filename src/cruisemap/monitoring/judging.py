@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special, stats
 
+from cruisemap.arrays import ROUNDING
 from cruisemap.mapping.base import BaseModel
 from cruisemap.mapping.score_tables import shown
 from cruisemap.mapping.uncertainty import weighted_applicability
@@ -16,6 +17,7 @@ from cruisemap.validation.intervals import ErrorSize, conformal_quantile, interv
 
 ASSOCIATION_SHARE = 0.25  # of the false alarms go to "another association", and the rest to "a novel community"
 FAR_OUT = -25  # MESS: a quarter of the baseline's range beyond it
+SMALL_CRUISE = 0.2  # of the stations of the baseline's largest
 FAR_ABOVE = 2  # times the baseline's highest value
 COLUMNS = ["expected", "unexpected", "reason", "departure", "revisited", "novel_environment", "most_novel_predictor"]
 
@@ -40,18 +42,27 @@ class Judge:
             table, departures = (
                 self._classes(regime, values, later) if question.target.classes else self._values(regime, values)
             )
-            judged.append(table.assign(revisited=regime.revisited))
-            usual.append(pd.Series(departures).groupby(question.design["cruise"].to_numpy(str)[regime.baseline]).mean())
+            usual.append(self._by_cruise(regime, departures))
+            judged.append(table.assign(revisited=regime.revisited, excess=table["departure"] - usual[-1].mean()))
         samples = pd.concat(judged).loc[design.index].join(self._environment(X, variables))
         samples["unexpected"] = samples["reason"] != ""
         strange = samples["unexpected"] & samples["novel_environment"]
         samples.loc[strange, "reason"] += ", in an environment outside the baseline's"
-        return samples, self._summarise(samples, design, usual[0])
+        return samples.drop(columns="excess"), self._summarise(samples, design, usual[0])
+
+    def _by_cruise(self, regime: Regime, departures: np.ndarray) -> pd.Series:
+        """The mean departure of each baseline cruise, but for those too small to show how whole cruises vary."""
+        by_cruise = self.base.question.design[regime.baseline].assign(departure=departures).groupby("cruise")
+        stations = by_cruise["station"].nunique()
+        return by_cruise["departure"].mean()[stations >= SMALL_CRUISE * stations.max()]
 
     def _values(self, regime: Regime, observed: pd.Series) -> tuple[pd.DataFrame, np.ndarray]:
         question, scale = self.base.question, self.base.question.target.scale
         y, held_out, expected = question.y[regime.baseline], regime.held_out[:, 0], regime.expected[:, 0]
-        residuals = scale.forward(y) - held_out
+        residuals, deviations = (
+            np.where(np.abs(found - predicted) < ROUNDING * np.abs(held_out).max(), 0, found - predicted)
+            for found, predicted in ((scale.forward(y), held_out), (scale.forward(observed.to_numpy()), expected))
+        )
 
         def clues(predicted: np.ndarray, spread: np.ndarray) -> np.ndarray:
             return np.column_stack([np.maximum(predicted - held_out.min(), 0), spread])
@@ -59,7 +70,7 @@ class Judge:
         size = ErrorSize(clues(held_out, regime.held_out_spread), np.abs(residuals))
         standardised, error = (
             residuals / size(clues(held_out, regime.held_out_spread)),
-            size(clues(expected, regime.spread)),
+            size(clues(expected, regime.spread)) * regime.doubt,
         )
         low, high = interval_factors(standardised, self._visits(regime), 1 - self.rate)
         lower, upper = scale.expected(expected + low * error), scale.expected(expected + high * error)
@@ -71,9 +82,11 @@ class Judge:
             "lower": lower,
             "upper": upper,
             "reason": np.select(
-                [observed < lower, observed > upper], ["below the expected range", "above the expected range"], ""
+                [(observed < lower) & (deviations != 0), (observed > upper) & (deviations != 0)],
+                ["below the expected range", "above the expected range"],
+                "",
             ),
-            "departure": (scale.forward(observed) - expected) / error,
+            "departure": deviations / error,
         }
         return pd.DataFrame(columns, observed.index), standardised
 
@@ -133,18 +146,19 @@ class Judge:
         rows, judged = [], samples[samples["departure"].notna()]
         signed = self.base.question.target.kind in ("continuous", "presence")  # else low only means typical
         for cruise, part in judged.groupby(design["cruise"]):
-            shifts = part["departure"].groupby(design["station"]).mean() - usual.mean()
+            shifts = part["excess"].groupby(design["station"]).mean()
             error, freedom = shifts.sem() * np.sqrt(1 + 1 / len(usual)), len(shifts) - 1
             if len(usual) > 2 and (between := usual.std() * np.sqrt(1 + 1 / len(usual))) > error:
                 error, freedom = between, len(usual) - 1
             margin, flagged = stats.t.ppf(0.975, freedom) * error, int(part["unexpected"].sum())
+            stations = len(shifts) * flagged / len(part)  # the binomial tail, for a count that need not be whole
             rows.append(
                 {
                     "cruise": cruise,
                     "samples": len(part),
                     "flagged": flagged,
                     "expected_flags": self.rate * len(part),
-                    "p_value": stats.binom.sf(flagged * len(shifts) / len(part) - 1, len(shifts), self.rate),
+                    "p_value": special.betainc(stations, len(shifts) - stations + 1, self.rate) if flagged else 1.0,
                     "novel_environments": int(part["novel_environment"].sum()),
                     "shift": shifts.mean(),
                     "shift_margin": margin,

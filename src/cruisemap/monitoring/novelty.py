@@ -40,7 +40,7 @@ class Novelty:
     def __init__(self, found: Associations, baseline: Communities, labels: np.ndarray) -> None:
         self.found, self.baseline, self.labels = found, baseline, labels
         self.filled = fill_gaps(baseline.X)
-        self.is_species = not found.preparation.transforms[0].scale and not (baseline.counts < 0).any(axis=None)
+        self.is_species = found.preparation.is_species(baseline.counts)
 
     def scores(self, later: Communities, regime: Regime) -> tuple[np.ndarray, np.ndarray]:
         """Of the regime's later samples, and of its held-out baseline samples."""

@@ -70,16 +70,26 @@ def sections_of(results: Results) -> list[dict[str, Any]]:
             and results.has("monitoring/samples")
             and len(flagged := results["monitoring/samples"].query("unexpected"))
         ):
-            tables["Unexpected samples"] = flagged.filter(
-                ["station", "cruise", "observed", "expected", "lower", "upper", "reason", "telling_taxa"]
-            )
+            shown = [
+                *results.recipe["ids"],
+                "station",
+                "cruise",
+                "observed",
+                "expected",
+                "lower",
+                "upper",
+                "reason",
+                "telling_taxa",
+            ]
+            tables["Unexpected samples"] = flagged.filter(list(dict.fromkeys(shown)))
         if figures or tables:
             sections.append({"title": title, "figures": figures, "tables": tables})
     return sections
 
 
 def render_report(config: Config, order: list[str], paths: list[Path], digests: dict[str, str]) -> str:
-    everything = {name: Results.of(name, paths, config.analyses[name], {}) for name in order}
+    ids = [name for name in config.samples.id if name not in ("x", "y")]  # they stay text
+    everything = {name: Results.of(name, paths, config.analyses[name], {"ids": ids}) for name in order}
     analyses = [results for name, results in everything.items() if not config.analyses[name].is_batch]
     mapped = [results for results in analyses if results.has("maps/prediction")]
     layers = sum(len(viewer.layer_titles(results)) for results in mapped)

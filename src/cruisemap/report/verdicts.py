@@ -114,8 +114,8 @@ def _cruise_concerns(results: Results) -> Iterator[str]:
                 "where a flag may be the model's fault."
             ) * (row.novel_environments > 0.2 * row.samples)
         if row.basin_wide_shift:
-            how = ("is above" if row.shift > 0 else "is below") if results.kind in ("continuous", "presence") else ""
-            yield f"Cruise {row.cruise} {how or 'differs from'} the baseline across the whole basin."
+            how = "differs from" if results.is_labelled else "is above" if row.shift > 0 else "is below"
+            yield f"Cruise {row.cruise} as a whole {how} the baseline."
 
 
 def batch_concerns(results: Results) -> Iterator[str]:
@@ -131,7 +131,7 @@ def batch_concerns(results: Results) -> Iterator[str]:
             yield f"Cruise {cruise}: more samples are unexpected than chance explains for {listing(flagged.index, 20)}."
         if len(shifted := rows[rows["basin_wide_shift"]]):
             yield (
-                f"Cruise {cruise} differs from the baseline across the whole basin for {listing(shifted.index, 20)} "
+                f"Cruise {cruise} as a whole differs from the baseline for {listing(shifted.index, 20)} "
                 f"({len(shifted)} of {len(rows)}, where chance gives {0.05 * len(rows):.2g})."
             )
 

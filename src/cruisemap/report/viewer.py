@@ -55,7 +55,7 @@ def viewer_data(results: Results, crs: str, colormap: str, layers_in_report: int
     for name, title in layer_titles(results).items():
         picture = Picture.read(results.files[name], min(side, 700))
         layer: dict[str, Any] = {"title": title, "values": _pack_values(picture.values[0])}
-        if name.endswith("prediction") and results.kind in ("association", "classes"):
+        if name.endswith("prediction") and results.is_labelled:
             classes = results.metrics["classes"].items()
             layer["classes"] = [
                 [number, results.class_name(label), results.colours[label]] for label, number in classes
@@ -70,7 +70,7 @@ def viewer_data(results: Results, crs: str, colormap: str, layers_in_report: int
             }
         layers.append(layer)
     by_station = results["samples"].dropna(subset="observed").groupby("station")
-    places, labelled = (by_station[["x", "y"]].mean()[:MOST_STATIONS], results.kind in ("association", "classes"))
+    places, labelled = (by_station[["x", "y"]].mean()[:MOST_STATIONS], results.is_labelled)
     observed = by_station["observed"].agg(
         lambda seen: results.class_name(seen.mode()[0]) if labelled else f"{seen.mean():.4g}"
     )

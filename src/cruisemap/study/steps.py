@@ -155,7 +155,8 @@ class Steps:
             samples = [(n, f"{scope}/samples") for n in (name, *upstream) if n == name or n not in clustered]
             return Work(labels, samples, {"upstream": upstream})
 
-        for scope in ["baseline", "all"] if config.monitoring else ["all"]:
+        monitoring = config.monitoring if "baseline/samples" in self.manifest["analyses"][name]["data"] else None
+        for scope in ["baseline", "all"] if monitoring else ["all"]:
             if name in clustered:
                 jobs[Step("train_som", name, scope)] = Work(data=[(name, f"{scope}/species")])
                 numbers = [Step("cluster_som", name, "baseline")] if config.monitoring and scope == "all" else []
@@ -186,15 +187,15 @@ class Steps:
         )
         if settings.explain or (settings.explain is None and name == entry):
             jobs[Step("explain_model", name)] = Work([base])
-        if config.monitoring:
-            watch = {"upstream": upstream, **config.monitoring.model_dump()}
+        if monitoring:
+            watch = {"upstream": upstream, **monitoring.model_dump()}
             data = [(name, "all/everything"), *((n, "later/samples") for n in upstream if n not in clustered)]
             data += [(n, "later/species") for n in clustered] + [(name, "baseline/species")] * (name in clustered)
             needs = [Step("fit_base", name, "baseline"), *(Step("cluster_som", n, "baseline") for n in clustered)]
             jobs[Step("judge_cruises", name)] = Work(needs, data, watch)
             if mapped and self.manifest["analyses"][name]["later"]:
                 jobs[Step("map_change", name)] = Work(
-                    [base, *self._grid], extra=cells | {"baseline": config.monitoring.baseline}
+                    [base, *self._grid], extra=cells | {"baseline": monitoring.baseline}
                 )
         drawn = [step for step in jobs if step.scope == "all" and step.rule not in ("train_som", "fit_base", "fit_map")]
         jobs[Step("draw_figures", name)] = Work([*drawn, *self._grid], extra=self._look(name))

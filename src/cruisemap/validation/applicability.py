@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist
 from sklearn.metrics import pairwise_distances_argmin_min
 
-from cruisemap.arrays import evenly
+from cruisemap.arrays import evenly, varies
 
 MOST_PAIRED = 2000  # rows that the mean distance is taken over
 
@@ -33,7 +33,7 @@ class Applicability:
         deviations = spread_out.std(axis=0, ddof=1)
         self.centre, self.factors = (
             spread_out.mean(axis=0),
-            weights / np.where(deviations > 1e-12, deviations, np.inf),
+            weights / np.where(varies(spread_out), deviations, np.inf),
         )
         self.factors /= pdist(self.coordinates(X[evenly(len(X), MOST_PAIRED)])).mean() or 1.0
         points = self.coordinates(X)
