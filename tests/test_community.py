@@ -116,3 +116,11 @@ def test_a_scaled_table_drops_what_varies_only_by_rounding():
     table = pd.DataFrame({"mud": shares[:, 0], "total": shares.sum(axis=1), "limit": 0.1, "lost": np.nan})
     layer = {"table": "grain", "transform": "none", "scale": True, "distance": "euclidean", "weight": 1}
     assert table["total"].nunique() > 1 and list(Preparation.fit([table], [layer], {}, False).names) == ["mud"]
+
+
+@pytest.mark.parametrize(("samples", "groups"), [(12, 2), (12, 3), (16, 2), (16, 3), (16, 4)])
+def test_auto_finds_the_groups_of_a_small_survey(samples, groups):
+    own = np.arange(24) % groups == np.arange(samples)[:, None] % groups
+    table = pd.DataFrame(np.random.default_rng(0).poisson(1 + 30 * own).astype(float)).add_prefix("taxon ")
+    maps = train_maps([table], Preparation.fit([table], [LAYER], {}, False), {"runs": 20}, 1)
+    assert find_associations(maps).labels.nunique() == groups

@@ -157,3 +157,35 @@ def test_a_rare_taxon_is_not_mapped_above_what_was_found(scale, found_at):
         base = fit_base(question_of(design, variables, density, [*XY, "p0"], **settings))
         mapped = fit_chain(Lineage(base), np.array([], str))[0].predict(variables)
         assert mapped.max() < 1.5 * density.max() and 0.5 < mapped.mean() / density.mean() < 3
+
+
+def mapped(places, y, cells, **settings):
+    question = question_of(places, places[["x", "y"]], y, ["x", "y"], **QUICK, **settings)
+    return fit_map(Lineage(fit_base(question))).layers(cells)[1]
+
+
+def scattered(random, n):
+    return pd.DataFrame(random.uniform(0, 3, (n, 2)), columns=["x", "y"]).assign(station=[f"s{k}" for k in range(n)])
+
+
+@pytest.mark.parametrize("jitter", [0, 0.002])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_transect_vouches_only_for_itself(jitter, seed):
+    random = np.random.default_rng(seed)
+    line = scattered(random, 20).assign(x=np.linspace(0, 3, 20), y=random.normal(1.5, jitter, 20))
+    cells = pd.DataFrame({"x": np.tile(np.linspace(0.1, 2.9, 30), 2), "y": np.repeat([1.5, 2.0], 30)})
+    inside = mapped(line, np.sin(2 * line["x"]) + random.normal(0, 0.2, 20), cells)["applicability"]
+    assert inside[:30].mean() > 0.8 and not inside[30:].any()
+
+
+def test_an_often_sampled_station_does_not_set_the_level_of_a_log_map():
+    ratios = []
+    for random in map(np.random.default_rng, range(4)):
+        places, effects = scattered(random, 40), random.normal(0, 0.6, 40)
+        rows = np.append(np.arange(40), [effects.argmax()] * 30)
+        y = np.exp(effects[rows] + random.normal(0, 0.3, 70))
+        layers = mapped(
+            places.iloc[rows].reset_index(), y, scattered(random, 300), response={"column": "y", "scale": "log"}
+        )
+        ratios.append(layers["prediction"].mean() / y[:40].mean())
+    assert np.mean(ratios) == pytest.approx(1, abs=0.15)

@@ -207,6 +207,17 @@ def test_a_collapse_where_values_are_low_shows_on_a_log_scale():
     assert hit["change"].mean() == pytest.approx(-0.95 * np.exp(1.7 * hit["x"] + 0.125).mean(), rel=0.25)
 
 
+@pytest.mark.parametrize(("before", "after"), [((30, 0.2), (10, 3)), ((20, 3), (100, 0.2)), ((0.1, 0.3), (50, 0.3))])
+def test_a_change_in_patchiness_keeps_the_size_and_sign_of_a_change(before, after):
+    random = np.random.default_rng(0)
+    early, later = (
+        visits(range(100), [year], lambda x, _, m=mean, k=evenness: random.negative_binomial(k, k / (k + m), 100) * 1.0)
+        for year, (mean, evenness) in ((0, before), (2, after))
+    )
+    cells = changes(early, later, response={"column": "y", "scale": "log1p"})
+    assert cells["change"].mean() == pytest.approx(later["value"].mean() - early["value"].mean(), rel=0.3)
+
+
 def test_a_follow_up_in_one_corner_maps_no_change_elsewhere():
     value, corner = noisy(0), np.flatnonzero(PLACES[:100, 0] < 0.8)
     cells = changes(visits(range(100), range(2), value), visits(corner, [2], lambda *at: value(*at) + 3))

@@ -200,3 +200,11 @@ def test_a_cruise_without_a_response_is_named(tmp_path):
         measured = samples.assign(mass=(samples["mud"] % 7).where(samples.index <= last))
         assembly = survey_of(tmp_path, top={"analyses": analyses}, s_csv=measured)
         assert ("no sample of the cruise '2' has a response" in told(assembly)) == named
+
+
+def test_a_batch_of_classes_takes_text(tmp_path):
+    samples = pd.DataFrame({"id": range(10), "station": range(10), "year": 1, "depth": range(10)})
+    bottom = samples[["id"]].assign(top=["mud", "sand"] * 5, below=["clay"] * 5 + ["rock"] * 5)
+    analyses = {"all": {"kind": "classes", "response": {"table": "b", "each": {}}, "predictors": ["depth"]}}
+    assembly = survey_of(tmp_path, {"b": "b.csv"}, top={"analyses": analyses}, s_csv=samples, b_csv=bottom)
+    assert sorted(assembly.members.values()) == ["below", "top"] and len(assembly.datasets) == 2

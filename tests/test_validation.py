@@ -148,3 +148,10 @@ def test_imputers():
     for method in trial.index:  # new rows are filled from the training rows alone
         imputer, new = Imputer(method, (4,)).fit(X), np.array([[np.nan, 900, -2, 3, np.nan], [50, 900, -2, 3, 0]])
         np.testing.assert_array_equal(imputer.transform(new)[0], imputer.transform(new[:1])[0])
+
+
+@pytest.mark.parametrize("stations", [6, 12, 18, 19, 40])
+def test_intervals_cover_with_few_stations(stations):
+    draws = np.random.default_rng(0).normal(size=(3000, stations + 1))
+    low, high = np.array([intervals.interval_factors(row[1:], stations) for row in draws]).T
+    assert 0.885 < np.mean((low < draws[:, 0]) & (draws[:, 0] < high)) < 0.95

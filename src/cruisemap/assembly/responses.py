@@ -109,7 +109,9 @@ def batch_members(survey: Survey, name: str, analysis: Analysis, findings: Findi
     """Each response of a batch, by the folder that its results go to."""
     assert analysis.response and analysis.response.each
     table, each = analysis.response.table, analysis.response.each
-    columns = each.columns or list(numeric_table(survey, table, findings))
+    columns = each.columns or list(
+        survey.tables[table] if analysis.kind == "classes" else numeric_table(survey, table, findings)
+    )
     chosen = [c for c in columns if (_column(survey, table, c).dropna() != 0).mean() >= each.min_prevalence]
     if not chosen:
         raise CruisemapError(f"no column of {table!r} reaches a prevalence of {each.min_prevalence}. Lower it.")

@@ -8,13 +8,12 @@ from scipy.spatial.distance import squareform
 
 from cruisemap.arrays import evenly
 from cruisemap.community import clustering, numbering
-from cruisemap.community.cluster_count import DISTINCT_BELOW, valleys, weigh_counts
+from cruisemap.community.cluster_count import DISTINCT_BELOW, MOST_SUGGESTED, valleys, weigh_counts
 from cruisemap.community.distances import distances_among, fill_gaps
 from cruisemap.community.ensemble import MapEnsemble, Preparation
 from cruisemap.community.som import SelfOrganizingMap
 from cruisemap.errors import CruisemapError
 
-MOST_SUGGESTED = 12
 MOST_COMPARED = 1000  # samples whose distances to each other are held
 MOST_CLUSTERED = 5000
 

@@ -6,6 +6,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from cruisemap.community.clustering import mean_agreement, memberships
 
+MOST_SUGGESTED = 12
 DISTINCT_BELOW = 0.5  # of `valley`
 GROUPS = 5  # of runs, whose scores show how noisy a score is
 TIED_WITHIN = 3  # standard errors
@@ -29,7 +30,11 @@ def _evidence(partitions: dict[int, np.ndarray], compactness: np.ndarray, runs: 
     stability = [mean_agreement(partition[runs]) for partition in partitions.values()]
     columns = {"stability": stability, "silhouette": silhouette, "within_share": within}
     table = pd.DataFrame({"clusters": list(partitions)} | columns).round(5)
-    chord = np.interp(table["clusters"], [1, table["clusters"].iloc[-1]], [1, table["within_share"].iloc[-1]])
+    # The chord's end is no elbow. So where few samples cut the counts short, the curve is carried on level.
+    last = table["clusters"].iloc[-1]
+    chord = np.interp(
+        table["clusters"], [1, max(last, min(last + 2, MOST_SUGGESTED))], [1, table["within_share"].iloc[-1]]
+    )
     table["elbow"] = chord - table["within_share"]
     signs = table[["stability", "silhouette", "elbow"]].clip(lower=0)
     return table.assign(score=(signs / signs.max()).mean(axis=1).fillna(0))

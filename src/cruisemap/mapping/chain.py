@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from cruisemap.arrays import group_means
 from cruisemap.geodesy import LocalFrame, is_geographic, wrap_near
 from cruisemap.learners.scales import PowerLaw
 from cruisemap.mapping.base import BaseModel
@@ -81,13 +82,18 @@ class Chain:
     def mix(self, members: dict[str, np.ndarray]) -> np.ndarray:
         return np.sum([self.weights[name] * predicted for name, predicted in members.items()], axis=0)
 
-    def unbias(self, held_out: dict[str, np.ndarray], observed: np.ndarray, stations: int) -> None:
-        """Learn the way back from a log or root scale. Only a blend also gets the power law."""
-        scale = self.target.scale
+    def unbias(self, by_sample: dict[str, np.ndarray], y: np.ndarray, stations: np.ndarray) -> None:
+        """Learn the way back from a log or root scale. Only a blend also gets the power law.
+
+        Each station counts once, or one that is often sampled would set the level of the whole map.
+        """
+        scale, codes = self.target.scale, np.unique(stations, return_inverse=True)[1]
+        held_out = {name: group_means(predicted, codes) for name, predicted in by_sample.items()}
+        observed = group_means(y[:, None], codes)[:, 0]
         for name, predicted in (held_out | {"blend": self.mix(held_out)}).items():
             self.variances[name] = scale.unbiasing_variance(predicted[:, 0], observed)
         if scale.name != "none" and max(self.weights.values()) < 1:
-            self.correction = PowerLaw.fit(self.blend(held_out)[:, 0], observed, stations)
+            self.correction = PowerLaw.fit(self.blend(held_out)[:, 0], observed, len(observed))
 
     def predict(self, cells: pd.DataFrame) -> np.ndarray:
         """NaN where a predictor is missing."""
@@ -148,7 +154,7 @@ def fit_chain(lineage: Lineage, without: np.ndarray) -> tuple[Chain, Model]:
         chain.candidates, chain.weights = fit_blend(lesson, meta)
 
     held = {name: candidate.held_out for name, candidate in chain.candidates.items()}
-    chain.unbias(held, question.y[kept][known], lesson.n_stations)
+    chain.unbias(held, question.y[kept][known], lesson.stations)
     if "base" in held and getattr(model.fitted.candidate.module, "OWN_UNITS", False):
         chain.variances |= {"base": 0.0, "blend": 0.0}
     chain.by_station = pd.DataFrame(chain.blend(held)).groupby(stations[known].to_numpy()).mean()

@@ -12,6 +12,7 @@ from cruisemap.validation.applicability import Applicability
 from cruisemap.validation.metrics import best_threshold
 
 MOST_RANKED = 3000  # samples that the predictors' weights are estimated from
+LEAST_FOR_POSITION = 0.02  # of the highest weight
 OFTEN = (1 - intervals.LEVEL) / 2  # a share of zeros that would fill the lower tail
 Layers = dict[str, np.ndarray]
 
@@ -25,6 +26,8 @@ def weighted_applicability(
     ranker = forest_search.build(setup, trees=200).fit(X[some], fitted, stations[some])
     codes = np.unique(fitted, return_inverse=True)[1] if target.classes else fitted
     weights = out_of_bag_importance(ranker.trees_, X[some], codes, setup.seed)[:, 0]
+    if weights.max() > 0:  # or a transect would vouch for the whole basin, as the way across it explains nothing
+        weights = np.maximum(weights, LEAST_FOR_POSITION * weights.max() * np.isin(setup.names, ["x", "y"]))
     return Applicability(X, weights, folds, setup.categorical)
 
 

@@ -47,8 +47,13 @@ class Change:
         elif min(len(before), len(after)) >= FEWEST_STATIONS:
             self.surfaces = [(-1, surface_of(early)), (1, surface_of(~early))]
         if self.surfaces and scale.name != "none":
-            self.level = surface_of(early) if self.paired else self.surfaces[0][1]
-            self.variance = scale.unbiasing_variance(self.level.held_out[:, 0], part.y[early])
+            periods = [surface_of(early), surface_of(~early)] if self.paired else [found for _, found in self.surfaces]
+            self.level, self.highest = periods[0], part.y.max()
+            # Each period has its own way back, since a taxon may become more or less patchy.
+            self.variances = [
+                scale.unbiasing_variance(period.held_out[:, 0], part.y[rows])
+                for period, rows in zip(periods, (early, ~early), strict=True)
+            ]
         self.places = group_means(self._places(part.design), stations)
         self.compared = [self.places[seen.index] for seen in ([differences] if self.paired else [before, after])]
         self.summary = pd.DataFrame(
@@ -79,10 +84,9 @@ class Change:
         if scale.name == "none":
             return change, error
         level = self.level.predict(points)[:, 0]
-        before, after, low, high = (
-            scale.expected(level + step, self.variance) for step in (0, change, change - error, change + error)
-        )
-        return after - before, (high - low) / 2
+        before = np.minimum(scale.expected(level, self.variances[0]), self.highest)
+        after, low, high = (scale.expected(level + change + step, self.variances[1]) for step in (0, -error, error))
+        return np.minimum(after, self.highest) - before, (high - low) / 2
 
     def painter(self, cells: CellRecipe) -> Painter:
         def paint(sea: pd.DataFrame) -> Painted:
@@ -95,7 +99,8 @@ class Change:
             error = np.linalg.norm([spread for _, _, spread in found], axis=0)
             clear = np.abs(change).max(axis=1) > norm.isf(0.025 / change.shape[1]) * error
             amount = change[:, 0] if change.shape[1] == 1 else np.minimum(np.abs(change).sum(axis=1) / 2, 1)
-            amount, error = self._in_own_units(points, amount, error)
+            fitted, (amount, error) = amount, self._in_own_units(points, amount, error)
+            clear &= np.sign(amount) == np.sign(fitted)
             return {"change": (known, amount), "change_error": (known, error), "change_significant": (known, clear)}
 
         products = {

@@ -9,6 +9,7 @@ from sklearn.metrics import pairwise_distances_argmin_min
 
 from cruisemap.arrays import evenly, varies
 
+SAME = 1e-6  # as a share of a value
 MOST_PAIRED = 2000  # rows that the mean distance is taken over
 
 
@@ -30,11 +31,10 @@ class Applicability:
         weights = np.maximum(weights, 0) if (weights > 0).any() else np.ones(len(weights))
         weights = np.repeat(weights, [len(self.levels[j]) if j in self.levels else 1 for j in range(X.shape[1])])
         spread_out = self._spread(X)
-        deviations = spread_out.std(axis=0, ddof=1)
-        self.centre, self.factors = (
-            spread_out.mean(axis=0),
-            weights / np.where(varies(spread_out), deviations, np.inf),
-        )
+        self.centre = spread_out.mean(axis=0)
+        # Where all samples share a value, any other is far outside.
+        deviations = np.where(varies(spread_out), spread_out.std(axis=0, ddof=1), SAME * (1 + np.abs(self.centre)))
+        self.factors = weights / deviations
         self.factors /= pdist(self.coordinates(X[evenly(len(X), MOST_PAIRED)])).mean() or 1.0
         points = self.coordinates(X)
         self.points, self.held_out = np.unique(points, axis=0), np.empty(len(X))

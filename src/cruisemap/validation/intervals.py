@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy.optimize import minimize, minimize_scalar
-from scipy.special import softmax
+from scipy.special import softmax, stdtrit
 
 from cruisemap.learners.forest import ForestRegressor
 
@@ -54,9 +54,12 @@ class ErrorSize:
 def interval_factors(standardised: np.ndarray, stations: int, level: float = LEVEL) -> tuple[float, float]:
     """Multiples of the expected error that bound a new residual. Each tail has its own, for skewed responses."""
     # A new case falls below the kth of n with chance k / (n + 1). Replicates do not add certainty.
-    tail = max((1 - level) / 2 - level / max(stations - 1, 1), 0)
-    low, high = np.quantile(standardised, [tail, 1 - tail])
-    return min(low, 0.0), max(high, 0.0)
+    tail = (1 - level) / 2 - level / max(stations - 1, 1)
+    low, high = np.quantile(standardised, [max(tail, 0), min(1 - tail, 1)])
+    reach = 0.0
+    if tail < 0:  # so few that a new case too often passes them all, so Student's bound is the least
+        reach = stdtrit(max(stations - 1, 1), (1 + level) / 2) * np.sqrt((1 + 1 / stations) * np.mean(standardised**2))
+    return min(low, -reach), max(high, reach)
 
 
 def interval_score(y: np.ndarray, lower: np.ndarray, upper: np.ndarray, level: float = LEVEL) -> float:
