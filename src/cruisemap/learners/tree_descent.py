@@ -41,10 +41,11 @@ class Block(NamedTuple):
     lanes: Array
 
     @classmethod
-    def allocate(cls, p: int, width: int) -> "Block":
+    def allocate(cls, rows: int, p: int, width: int) -> "Block":
+        room = min(BLOCK, LANES * -(-rows // LANES))
         return cls(
-            cells=np.zeros((p, BLOCK)),
-            cell_sums=np.empty((width, BLOCK), np.int64),
+            cells=np.zeros((p, room)),
+            cell_sums=np.empty((width, room), np.int64),
             low=np.empty((BOXES, p)),
             high=np.empty((BOXES, p)),
             box_sums=np.empty((width, BOXES), np.int64),

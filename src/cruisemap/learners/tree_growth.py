@@ -17,7 +17,7 @@ from cruisemap.jit import helper, inline, kernel
 from cruisemap.learners.needs import MAX_LEVELS
 
 BETTER = 1 + 1e-9  # splits that differ by rounding alone are ties, won by the first predictor drawn
-ONE = np.uint64(1)
+ONE, HALF = np.uint64(1), np.uint64(32)  # half of a word's bits
 NUMBERS, PURE = 0, 1
 Array = np.ndarray
 
@@ -92,13 +92,18 @@ class Nodes(NamedTuple):
 
 
 @inline
-def uniform(state: Array) -> float:
+def random_bits(state: Array) -> Any:
     """SplitMix64. Each tree and node has its own state, so results depend on neither the threads nor other forests."""
     state[0] += uint64(0x9E3779B97F4A7C15)
     bits = state[0]
     bits = (bits ^ (bits >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> uint64(27))) * uint64(0x94D049BB133111EB)
-    return ((bits ^ (bits >> uint64(31))) >> uint64(11)) * 2.0**-53
+    return bits ^ (bits >> uint64(31))
+
+
+@inline
+def uniform(state: Array) -> float:
+    return (random_bits(state) >> uint64(11)) * 2.0**-53
 
 
 @helper
@@ -128,13 +133,12 @@ def draw_bootstrap(problem: Problem, work: Scratch) -> int:
 @helper
 def deal(source: Array, target: Array, middle: int, goes_right: Array) -> None:
     """Split a node's block into its children's, in order and without a branch."""
-    left, right = uint64(0), uint64(middle)
+    gone_right = uint64(0)
     for place in range(uint64(len(source))):
         row = source[place]
         side = uint64(goes_right[row])
-        target[right if side else left] = row
-        right += side
-        left += ONE - side
+        target[uint64(middle) + gone_right if side else place - gone_right] = row
+        gone_right += side
 
 
 @inline
@@ -267,7 +271,7 @@ def random_cut(work: Scratch, start: Any, last: Any, offset: Any) -> Any:
     return place, threshold
 
 
-@helper
+@inline
 def improve_split(problem: Problem, work: Scratch, block: int, size: int, summary: Any, draws: Any, split: Any) -> Any:
     """Try a range of further draws. A split is its predictor (-1 if none can split), threshold and gain."""
     n, p = len(problem.y), len(problem.categorical)
@@ -283,7 +287,7 @@ def improve_split(problem: Problem, work: Scratch, block: int, size: int, summar
     for draw in range(uint64(draws[0]), uint64(draws[1])):
         if best > perfect:
             break
-        other = draw + uint64(uniform(work.state) * (p - int64(draw)))
+        other = draw + ((random_bits(work.state) >> HALF) * (uint64(p) - draw) >> HALF)  # faster than by floats
         j = int64(predictors[other])
         predictors[other], predictors[draw] = predictors[draw], j
         start, offset, is_category = uint64(block + j * size), uint64(j * n), problem.categorical[uint64(j)]
@@ -344,7 +348,7 @@ def block_at(problem: Problem, forest: int, turn: int, before: int) -> int:
     return ((2 * forest + turn) * (len(problem.y) + 1) + before) * len(problem.categorical)
 
 
-@helper
+@inline
 def divide(problem: Problem, work: Scratch, nodes: Nodes, node: Any, split: Any, forests: Any, waiting: int) -> int:
     """Split a node for a range of forests, and push its children."""
     (block, before, size, turn), (j, threshold, gain), p = node, split, len(problem.categorical)
