@@ -81,7 +81,7 @@ class Trees:
         share = BLOCK * max(1, -(-len(X) // (BLOCK * threads)))
 
         def descend(start: int) -> None:
-            rows, block = slice(start, start + share), Block.allocate(*X.shape, sums.shape[2])
+            rows, block = slice(start, start + share), Block.allocate(len(X), X.shape[1], sums.shape[2])
             for stage, (first, last) in enumerate(zip([0, *sizes], sizes, strict=False)):
                 sum_leaves(X[rows], self._splits, block, self.roots[first:last], column, amount, sums[stage, rows])
 
