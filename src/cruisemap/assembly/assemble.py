@@ -129,7 +129,7 @@ def assemble(config: Config, sheets: dict[str, list[Sheet]], grid: AlignedGrid |
                     assembly.datasets[member] = cutter.cut(column)
                 except UnfittableError as error:
                     assembly.skipped[member] = str(error)
-                    findings.warn(name, f"{column!r} is skipped: {str(error).removesuffix('.')}")
+                    findings.warn(name, f"{column!r} is skipped: {error}")
     findings.stop_on_errors()
     if len(odd := odd_values(assembly.variables)):
         findings.warn(

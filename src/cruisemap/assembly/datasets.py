@@ -71,8 +71,7 @@ class Cutter:
             except UnfittableError as error:
                 if scope != "baseline" or not column:
                     raise
-                why = str(error).removesuffix(".")
-                self.findings.warn(self.name, f"{column!r} is mapped but not judged, and may be new: {why}")
+                self.findings.warn(self.name, f"{column!r} is mapped but not judged, and may be new: {error}")
                 break
         return self.datasets
 

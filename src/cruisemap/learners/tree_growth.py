@@ -6,6 +6,8 @@ Indices are unsigned, which spares Numba a test for negative ones.
 
 Forests that differ only in mtry grow together. A node draws its predictors in one order whatever the mtry, so
 they share it, and the nodes below it, for as long as they choose the same split. Each is what it would be alone.
+
+The search for splits stays in this file, since Numba's cache would not notice a change in another.
 """
 
 from typing import Any, NamedTuple

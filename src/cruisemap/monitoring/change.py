@@ -27,10 +27,11 @@ class Change:
 
     def __init__(self, question: Question, baseline: list[str]) -> None:
         self.question, self.chain = question, Chain.unfitted(question, {})
-        known = np.isfinite(self.chain.sites(question.variables).X).all(axis=1)
+        sites = self.chain.sites(question.variables)
+        known = np.isfinite(sites.X).all(axis=1)
         part, scale = question.subset(known), question.target.scale
         y, stations, early = scale.forward(part.y), part.stations, part.design["cruise"].isin(baseline).to_numpy()
-        lesson = Lesson(self.chain.sites(part.variables), y, y, stations, question.setup(self.chain.encoder, 1))
+        lesson = Lesson(sites.subset(known), y, y, stations, question.setup(self.chain.encoder, 1))
         self.coordinates = Coordinates(lesson)
         points, values = self.coordinates(lesson.sites), lesson.targets[:, int(question.target.kind == "presence") :]
         before, after = (pd.DataFrame(values[rows]).groupby(stations[rows]).mean() for rows in (early, ~early))

@@ -20,7 +20,7 @@ class Findings:
         self.rows.append((subject, text, False))
 
     def warn(self, subject: str, text: str) -> None:
-        self.rows.append((subject, text, True))
+        self.rows.append((subject, text.removesuffix("."), True))  # the report adds its own full stop
 
     @contextmanager
     def gathering(self, prefix: str = "") -> Iterator[None]:
