@@ -108,7 +108,7 @@ def explanations(n):
 def uncertainty(n):
     task, cells = task_of(n), task_of(100_000).X[:, :3]
     X, errors, folds = task.X[:, :3], np.abs(task.y - task.y.mean()), np.arange(n) % 5
-    plain = RandomForestRegressor(200, max_features=1, min_samples_split=round(n**0.5), oob_score=True)
+    plain = RandomForestRegressor(200, max_features=1, min_samples_split=round(n**0.5))
     runs = (
         timed(lambda: error_forest(X, errors, task.stations, (), 0).predict(cells)),
         timed(lambda: plain.fit(X, errors).predict(cells)),

@@ -1,5 +1,7 @@
 """The chain is honest: it never scores on what it has seen, and its errors are the true ones."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -156,7 +158,7 @@ def test_a_rare_taxon_is_not_mapped_above_what_was_found(scale, found_at):
         settings = QUICK | {"response": {"column": "y", "scale": scale}}
         base = fit_base(question_of(design, variables, density, [*XY, "p0"], **settings))
         mapped = fit_chain(Lineage(base), np.array([], str))[0].predict(variables)
-        assert mapped.max() < 1.5 * density.max() and 0.5 < mapped.mean() / density.mean() < 3
+        assert mapped.max() < 1.0001 * density.max() and 0.5 < mapped.mean() / density.mean() < 3
 
 
 def mapped(places, y, cells, **settings):
@@ -189,3 +191,133 @@ def test_an_often_sampled_station_does_not_set_the_level_of_a_log_map():
         )
         ratios.append(layers["prediction"].mean() / y[:40].mean())
     assert np.mean(ratios) == pytest.approx(1, abs=0.15)
+
+
+@pytest.mark.slow
+def test_one_bloom_does_not_draw_the_map_of_a_patchy_taxon():
+    """The error is compared with that of guessing the mean."""
+    ratios = []
+    for random in map(np.random.default_rng, range(12)):
+        places, cells = scattered(random, 80), scattered(random, 400)
+        y = random.poisson(random.gamma(1, np.exp(places["x"]))) * 1.0
+        y[places["x"].argsort().iloc[40]] = 3 * y.max()
+        chain = fit_chain(Lineage(fit_base(question_of(places, places[XY], y, XY, **QUICK))), np.array([], str))[0]
+        truth = np.exp(cells["x"])
+        ratios.append(np.mean((chain.predict(cells)[:, 0] - truth) ** 2) / np.mean((y.mean() - truth) ** 2))
+    assert np.median(ratios) < 0.7 and max(ratios) < 1.5
+
+
+def lattice(columns, rows):
+    x, y = np.mgrid[:columns, :rows].reshape(2, -1) / 4
+    return pd.DataFrame({"x": x, "y": y, "station": [f"s{k}" for k in range(len(x))]})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("shape", [(10, 8), (20, 4), (40, 1)])
+def test_between_regular_stations_the_map_applies_and_its_intervals_hold(shape):
+    places, inside, covered = lattice(*shape), [], []
+    for random in map(np.random.default_rng, range(8)):
+        cells = pd.DataFrame(random.random((500, 2)) * places[XY].max().to_numpy(), columns=XY)
+        y, new = (np.sin(table["x"]) + random.normal(0, 0.3, len(table)) for table in (places, cells))
+        layers = mapped(places, y, cells)
+        inside.append(layers["applicability"].mean())
+        covered.append(((layers["lower"] <= new) & (new <= layers["upper"])).mean())
+    # With 40 stations, an exact conformal interval covers under 75% once in a few hundred surveys.
+    assert min(inside) > 0.95 and min(covered) > 0.75 and 0.87 < np.mean(covered) < 0.94
+
+
+def test_dissimilarity_is_in_true_distances_at_the_pole():
+    random = np.random.default_rng(0)
+    places = scattered(random, 60).assign(x=random.uniform(-180, 180, 60), y=90 - 3 * np.sqrt(random.random(60)))
+    pole = pd.DataFrame({"x": np.linspace(-180, 180, 30), "y": 89.999})
+    found = mapped(places, np.sin(np.radians(places["x"])) * (90 - places["y"]), pole)["dissimilarity"]
+    assert np.ptp(found) < 0.01
+
+
+def test_the_antipodes_are_not_applicable():
+    places = scattered(np.random.default_rng(0), 40)
+    assert not mapped(places, places["x"], places.assign(x=places["x"] + 180, y=-places["y"]))["applicability"].any()
+
+
+@pytest.mark.parametrize("scale", ["none", "sqrt"])
+def test_a_percentage_stays_under_its_maximum(scale):
+    random = np.random.default_rng(0)
+    places = scattered(random, 60)
+    sand = np.clip(60 * places["x"] + random.normal(0, 10, 60), 0, 100)
+    layers = mapped(places, sand, scattered(random, 500), response={"column": "y", "scale": scale, "maximum": 100})
+    assert layers["upper"].max() == 100 and (layers["prediction"] <= layers["upper"]).all()
+
+
+def test_presences_are_counted_at_the_maps_threshold():
+    design, variables, noise = noise_survey(0, 150, 1, 1)
+    seen = np.where(design["x"] + noise > 3.5, "present", "absent")
+    model = fit_map(Lineage(fit_base(question_of(design, variables, seen, XY, kind="presence", **QUICK))))
+    assert model.class_counts["map_model"][1] == model.uncertainty.checked["presence"].sum() > (seen == "present").sum()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("survey", "least"), [("in clumps", 0.87), ("in one half", 0.8)])
+def test_intervals_hold_away_from_the_stations(survey, least):
+    """The second map is half outside the area of applicability."""
+    covered = []
+    for seed in range(100, 124):
+        basin, random = Basin(seed, clustered=True), np.random.default_rng(seed)
+        places = basin.places.rename(columns={"lon": "x", "lat": "y"})
+        low, high = places[XY].min().to_numpy(), places[XY].max().to_numpy()
+        cells = footprint = pd.DataFrame(random.uniform(low, high, (500, 2)), columns=XY)
+        if survey == "in one half":
+            places[XY] = footprint = random.uniform(low, [(low[0] + high[0]) / 2, high[1]], (len(places), 2))
+        y, new = (basin.field(9, t["x"], t["y"]) + random.normal(0, 0.4, len(t)) for t in (places, cells))
+        layers = mapped(places, y, cells, footprint=np.array(footprint).tolist())
+        covered.append(((layers["lower"] <= new) & (new <= layers["upper"])).mean())
+    assert least < np.mean(covered) < 0.94
+
+
+def patchy_community(random, places):
+    """Forty taxa on two shared gradients: their means at any places, and their counts at these."""
+    loadings = random.normal(0, 0.6, (2, 40))
+
+    def means(at):
+        return np.exp(np.column_stack([np.sin(2 * at["x"]), np.cos(2 * at["y"])]) @ loadings)
+
+    return means, pd.DataFrame(random.poisson(random.gamma(1, means(places))) * 1.0).add_prefix("taxon ")
+
+
+def chain_of(places, y, community, without=()):
+    question = replace(question_of(places, places[XY], y, XY, **QUICK), community=community)
+    return fit_chain(Lineage(fit_base(question)), np.array(without, str))[0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("related", "most"), [(True, 0.95), (False, 1.15)])
+def test_a_community_helps_to_map_its_taxa_and_spares_one_that_goes_its_own_way(related, most):
+    ratios = []
+    for random in map(np.random.default_rng, range(16)):
+        places, cells = scattered(random, 80), scattered(random, 300)
+        means, counts = patchy_community(random, places)
+        here, truth = (
+            means(at)[:, means(places).std(axis=0).argmax()]
+            if related
+            else 9 * np.exp(np.sin(3 * at["x"] * at["y"] / 2))
+            for at in (places, cells)
+        )
+        counts["own"] = random.poisson(random.gamma(*(1, here) if related else (9, here / 9))) * 1.0
+        borrowed, alone = (
+            np.mean((chain_of(places, counts["own"], table).predict(cells)[:, 0] - truth) ** 2)
+            for table in (counts, counts[[]])
+        )
+        ratios.append(borrowed / alone)
+    print(related, np.exp(np.log(ratios).mean()))
+    assert np.exp(np.log(ratios).mean()) < most
+
+
+def test_a_held_out_stations_community_cannot_touch_its_prediction():
+    places = scattered(random := np.random.default_rng(0), 40)
+    _, counts = patchy_community(random, places)
+    same, held_out, seen = (
+        chain_of(places, counts["taxon 0"], counts.add(50.0 * (places["station"] == changed), axis=0), ["s0"])
+        for changed in ("none", "s0", "s1")
+    )
+    assert (same.predict(places) == held_out.predict(places)).all() and (
+        same.predict(places) != seen.predict(places)
+    ).any()

@@ -64,6 +64,11 @@ class LocalFrame:
         return np.einsum("ij,kj->ik", earth_centred(x, y, self.crs), self.axes) - [0, 0, EARTH_RADIUS_KM]
 
 
+def flattened(places: np.ndarray) -> np.ndarray:
+    """A local frame's places on Lambert's azimuthal plane, where the far side of the Earth stays far."""
+    return places[:, :2] / np.sqrt(np.maximum(1 + places[:, 2:] / (2 * EARTH_RADIUS_KM), 1e-12))
+
+
 def nearest_distance(points: np.ndarray, others: np.ndarray | None = None) -> np.ndarray:
     """From each point to the nearest of `others`, or to the nearest other point."""
     return KDTree(points).query(points, k=2)[0][:, 1] if others is None else KDTree(others).query(points)[0]

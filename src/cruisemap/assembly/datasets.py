@@ -106,6 +106,9 @@ class Cutter:
                 for_fit["design"] = assign_stations(
                     data["design"].drop(columns="station"), self.survey.config.samples, Findings()
                 )
+            response = self.settings.response
+            if self.grid and response and self.settings.kind == "continuous" and response.table != "samples":
+                for_fit["community"] = responses.common_taxa(self.survey.tables[response.table], keys)
             footprint = self.grid.footprint(for_fit["design"], data.notes["crs"]) if self.grid else []
             self.datasets[f"{scope}/samples"] = Dataset(for_fit, data.notes | {"footprint": footprint})
         if tables:
@@ -113,7 +116,8 @@ class Cutter:
             present = [table.loc[keys] for table in tables]
             parts = {str(n): table.loc[:, (table.fillna(0) != 0).any()] for n, table in enumerate(present)}
             self.datasets[f"{scope}/species"] = Dataset(parts, {})
-            self.datasets[f"{scope}/order"] = Dataset({"order": self._order().loc[keys].to_frame("value")}, {})
+            order, visits = self._order().loc[keys], for_fit["design"].filter(["station", "cruise", "date"])
+            self.datasets[f"{scope}/order"] = Dataset({"order": order.to_frame("value"), "visits": visits}, {})
 
     def _order(self) -> pd.Series:
         survey, chosen = self.survey, self.settings.order_by

@@ -16,6 +16,9 @@ from cruisemap.survey.names import fold
 from cruisemap.survey.survey import Survey, codes_as_text
 
 MOST_CLASSES = 50
+FEWEST_TAXA, MOST_TAXA = 10, 150  # that a map borrows from
+COMMON = 0.1  # of the samples
+SPARSE = 0.25  # the share of zeros that tells a species table from one of measurements
 
 
 def numeric_table(survey: Survey, name: str, findings: Findings) -> pd.DataFrame:
@@ -68,6 +71,15 @@ def raw_response(survey: Survey, response: Response, findings: Findings) -> pd.S
     return diversity(counts, str(response.index)).reindex(survey.design.index)
 
 
+def common_taxa(table: pd.DataFrame, samples: pd.Index) -> pd.DataFrame:
+    """Their counts in these samples, if this is a species table. Otherwise it has no columns."""
+    counts = table.select_dtypes("number").reindex(samples).sort_index(axis=1)
+    counts = counts.loc[:, (counts > 0).any() & ~(counts < 0).any()]
+    prevalence = (counts > 0).mean()
+    common = prevalence[prevalence >= COMMON].nlargest(MOST_TAXA).index
+    return counts[common if len(common) >= FEWEST_TAXA and (counts == 0).mean(axis=None) >= SPARSE else []]
+
+
 def as_kind(values: pd.Series, kind: str, response: Response) -> pd.Series:
     """Numbers for a continuous response, and text for the others."""
     is_text, what = values.dtype == "str", repr(response.column or response.index)
@@ -95,6 +107,11 @@ def as_kind(values: pd.Series, kind: str, response: Response) -> pd.Series:
             raise UnfittableError(
                 f"{what} is {values[bad].iloc[0]:g} in the sample {bad.idxmax()!r}, which scale {response.scale} "
                 "cannot take. Use log1p or sqrt for zeros, and none for negative values."
+            )
+        if response.maximum is not None and (bad := values > response.maximum).any():
+            raise UnfittableError(
+                f"{what} is {values[bad].iloc[0]:g} in the sample {bad.idxmax()!r}, above its maximum of "
+                f"{response.maximum:g}. Correct the value, or raise `response.maximum`."
             )
         return values
     return pd.Series(np.where(present, "present", "absent"), values.index, str).where(values.notna())

@@ -36,25 +36,36 @@ def _most_probable(objective: Callable[..., Any], start: np.ndarray, bounds: np.
     return found.x.round(3), found.fun
 
 
+def _by_station(Y: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, float, np.ndarray, np.ndarray]:
+    """The centre and spread of the stations' means, those means in these terms, and the variance of each."""
+    means = group_means(Y, groups)
+    centre, spread = means.mean(axis=0), np.sqrt(means.var(axis=0).mean()) or 1.0
+    within = ((Y - means[groups]) ** 2).mean(axis=1).sum() / max(len(Y) - len(means), 1) / spread**2
+    return centre, spread, (means - centre) / spread, within / np.bincount(groups) + 1e-6
+
+
 class Kriging:
     """Matérn 3/2, with a length scale for each column of `X`, which should have a spread near 1.
 
     With `layers_from`, a second term sees only the columns from there on: an effect of depth that holds everywhere.
     The columns of `Y` share one kernel. Above `MOST_POINTS` stations, neighbouring ones are pooled.
+    It is fitted to the columns of `guide`, if given, in their place.
     `held_out` predicts each row without its station.
     """
 
-    def __init__(self, X: np.ndarray, Y: np.ndarray, groups: np.ndarray, seed: int, layers_from: int = 0) -> None:
+    def __init__(
+        self, X: np.ndarray, Y: np.ndarray, groups: np.ndarray, seed: int, layers_from: int = 0,
+        guide: np.ndarray | None = None,
+    ) -> None:  # fmt: skip
         groups = np.unique(groups, return_inverse=True)[1]
-        points, means, counts = group_means(X, groups), group_means(Y, groups), np.bincount(groups)
-        self.mean, self.spread = means.mean(axis=0), np.sqrt(means.var(axis=0).mean()) or 1.0
-        within = ((Y - means[groups]) ** 2).mean(axis=1).sum() / max(len(Y) - len(means), 1) / self.spread**2
-        targets, noise = (means - self.mean) / self.spread, within / counts + 1e-6
+        points = group_means(X, groups)
+        self.mean, self.spread, targets, _ = _by_station(Y, groups)
+        _, _, guide, noise = _by_station(Y if guide is None else guide, groups)
 
         start = MaternSum.starting((0, layers_from) if 0 < layers_from < X.shape[1] else (0,), X.shape[1])
         some = np.random.default_rng(seed).permutation(len(points))[:MOST_TO_TUNE]
         tuner = GaussianProcessRegressor(start, alpha=noise[some], optimizer=_most_probable)
-        kernel = tuner.fit(points[some], targets[some]).kernel_
+        kernel = tuner.fit(points[some], guide[some]).kernel_
         noise += kernel.noise
         if len(points) > MOST_POINTS:
             kmeans = KMeans(MOST_POINTS, init="random", n_init=1, max_iter=10, random_state=seed)

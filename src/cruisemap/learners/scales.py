@@ -1,6 +1,6 @@
 """Fit on a log or root scale, and come back to the response's own units without bias."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import brentq, minimize_scalar
@@ -10,11 +10,16 @@ from scipy.optimize import brentq, minimize_scalar
 class Scale:
     name: str = "none"
     floor: float = -np.inf  # 0 for a response that is never negative
+    ceiling: float = np.inf
+    unit: float = 1.0  # of a log or root scale: what the response is divided by first
+
+    def bounded(self, values: np.ndarray) -> np.ndarray:
+        return np.clip(values, self.floor, self.ceiling)
 
     def forward(self, y: np.ndarray) -> np.ndarray:
-        if self.name == "fourth-root":
-            return y**0.25
-        return y if self.name == "none" else getattr(np, self.name)(y)
+        if self.name == "none":
+            return y
+        return (y / self.unit) ** 0.25 if self.name == "fourth-root" else getattr(np, self.name)(y / self.unit)
 
     def expected(self, fitted: np.ndarray, variance: float = 0.0) -> np.ndarray:
         """The mean in the response's units, if errors on the fitted scale are normal with this variance."""
@@ -27,7 +32,10 @@ class Scale:
             values = square**2 + 6 * square * variance + 3 * variance**2
         else:
             values = fitted
-        return np.maximum(values, self.floor)
+        return self.bounded(self.unit * values)
+
+    def taken_from(self, other: "Scale", fitted: np.ndarray) -> np.ndarray:
+        return fitted if other == self else self.forward(other.expected(fitted))
 
     def unbiasing_variance(self, held_out: np.ndarray, y: np.ndarray) -> float:
         """The variance at which held-out predictions have the observed mean.
@@ -35,8 +43,8 @@ class Scale:
         The residuals' own variance would overshoot badly when many counts are zero.
         """
 
-        def excess(variance: float) -> float:
-            return float(self.expected(held_out, variance).mean() - y.mean())
+        def excess(variance: float) -> float:  # under a ceiling, there might be no root
+            return float(replace(self, ceiling=np.inf).expected(held_out, variance).mean() - y.mean())
 
         if self.name == "none" or excess(0) >= 0:
             return 0.0

@@ -1,7 +1,6 @@
 """The models that can draw a map, from what is known in every cell."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,11 +9,11 @@ from cruisemap.arrays import as_columns, varies
 from cruisemap.learners import forest_search
 from cruisemap.learners.forest import default_mtry
 from cruisemap.learners.kriging import Kriging
+from cruisemap.learners.scales import Scale
 from cruisemap.learners.setup import Setup
+from cruisemap.mapping.borrowing import borrowed_share, tamed, with_community
 
 BEARINGS = np.pi * np.arange(8) / 8
-# Of a response's mean, by squaring its kriged roots. With less, scaling up to the mean would inflate the peaks.
-LEAST_RECOVERED = 0.5
 
 
 @dataclass
@@ -37,6 +36,8 @@ class Lesson:
     base: np.ndarray  # the base model's predictions of these same samples
     stations: np.ndarray
     setup: Setup
+    community: np.ndarray | None = None  # the counts of the common taxa, if the response is from a species table
+    skewed: bool = False  # in its own units
 
     @property
     def targets(self) -> np.ndarray:
@@ -45,6 +46,10 @@ class Lesson:
     @property
     def n_stations(self) -> int:
         return len(np.unique(self.stations))
+
+    def on(self, scale: Scale) -> "Lesson":
+        y, base = (scale.taken_from(self.setup.scale, values) for values in (self.y, self.base))
+        return replace(self, y=y, base=base, setup=replace(self.setup, scale=scale))
 
     @property
     def layers(self) -> list[int]:
@@ -124,18 +129,6 @@ class ObliqueTrees(ForestMap):
         return np.hstack([categories, *[numbers] * max(1, 4 - numbers.shape[1]), along])
 
 
-class OwnUnitTrees(ObliqueTrees):
-    """Learns the mean itself, which a model on a log or root scale only approximates. It answers on that scale."""
-
-    def __init__(self, lesson: Lesson) -> None:
-        self.scale = lesson.setup.scale
-        super().__init__(replace(lesson, y=self.scale.expected(lesson.y)))
-        self.held_out = self.scale.forward(self.held_out)
-
-    def predict(self, sites: Sites) -> np.ndarray:
-        return self.scale.forward(super().predict(sites))
-
-
 class Coordinates:
     """Sites as points for a Gaussian process: position in one unit, and each layer with a spread of 1.
 
@@ -167,39 +160,27 @@ class Coordinates:
         return np.hstack([*position, self.shaped(sites.X) / self.spreads, *levels])
 
 
-def _is_skewed(y: np.ndarray) -> bool:
-    """Never negative, and with a skewness above 1."""
-    return y.min() >= 0 and np.mean((y - y.mean()) ** 3) > y.std() ** 3 > 0
-
-
 class GaussianProcess:
-    """Kriging on position and layers. For classes it smooths their shares.
-
-    A skewed response is kriged on its square root, or a few large values would set the whole covariance.
-    """
+    """Kriging on position and layers. For classes it smooths their shares."""
 
     def __init__(self, lesson: Lesson) -> None:
         self.classify, self.coordinates = lesson.setup.n_classes > 0, Coordinates(lesson)
-        points, groups, y = self.coordinates(lesson.sites), lesson.stations, lesson.y
+        points, groups = self.coordinates(lesson.sites), lesson.stations
         if lesson.sites.places is None:  # a station's samples may then differ in all that the process sees
             groups = np.unique(points, axis=0, return_inverse=True)[1]
-        krige = partial(
-            Kriging, points, groups=groups, seed=lesson.setup.seed, layers_from=self.coordinates.axes.shape[1]
-        )
-        self.rooted, self.highest = False, y.max()
-        if not self.classify and lesson.setup.scale.name in ("none", "sqrt") and _is_skewed(y):
-            self.kriging = krige(np.sqrt(lesson.targets))
-            self.recovered = np.mean(np.maximum(self.kriging.held_out, 0) ** 2) / y.mean()
-            self.rooted = self.recovered > LEAST_RECOVERED
-        if not self.rooted:
-            self.kriging = krige(lesson.targets)
-        self.held_out = self._finished(self.kriging.held_out)
+        values = lesson.targets
+        guide = tamed(values) if lesson.skewed else values  # or one bloom would set the range and the noise
+        if lesson.community is not None:
+            values, guide = with_community(values, guide, lesson.community)
+        self.kriging = Kriging(points, values, groups, lesson.setup.seed, self.coordinates.axes.shape[1], guide)
+        self.mixture, held_out = np.ones(1), self.kriging.held_out
+        if values.shape != lesson.targets.shape:
+            self.mixture = np.array([1, borrowed_share(lesson.y - held_out[:, 0], held_out[:, 1], groups)])
+        self.held_out = self._finished(held_out)
 
     def _finished(self, predicted: np.ndarray) -> np.ndarray:
-        if self.rooted:
-            return np.minimum(np.maximum(predicted, 0) ** 2 / self.recovered, self.highest)
         if not self.classify:
-            return predicted
+            return (predicted * self.mixture).sum(axis=1, keepdims=True)
         shares = np.clip(predicted, 1e-9, 1)
         return shares / shares.sum(axis=1, keepdims=True)
 

@@ -5,12 +5,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from cruisemap.arrays import group_means
 from cruisemap.geodesy import LocalFrame, is_geographic, wrap_near
-from cruisemap.learners.scales import PowerLaw
 from cruisemap.mapping.base import BaseModel
-from cruisemap.mapping.blending import fit_blend
-from cruisemap.mapping.candidates import Lesson, MapCandidate, MetaModel, Sites
+from cruisemap.mapping.blending import Blend, Member, fit_blend
+from cruisemap.mapping.candidates import Lesson, MetaModel, Sites
 from cruisemap.mapping.question import Encoder, Question, Target
 from cruisemap.validation.tuning import Model
 
@@ -34,19 +32,16 @@ class Chain:
     frame: LocalFrame | None
     middle: float | None  # the longitude that others are written near
     upstream: dict[str, "Chain"]
-    candidates: dict[str, MapCandidate] = field(default_factory=dict)
-    weights: dict[str, float] = field(default_factory=dict)
-    variances: dict[str, float] = field(default_factory=dict)  # for each candidate, and for "blend"
-    correction: PowerLaw = field(default_factory=PowerLaw)  # of the blend
+    blend: Blend = field(init=False)
     by_station: pd.DataFrame = field(default_factory=pd.DataFrame)  # held-out predictions, for downstream chains
 
     @classmethod
     def unfitted(cls, question: Question, upstream: dict[str, "Chain"]) -> "Chain":
-        """It has no candidates yet, but can turn cells into sites."""
+        """It has no blend yet, but can turn cells into sites."""
         names = [*question.notes["map_predictors"], *upstream]
         encoder = Encoder.of(question.variables, names)
         encoder.levels.update({name: list(up.target.classes) for name, up in upstream.items() if up.target.classes})
-        frame = question.local_frame if {"x", "y"} <= set(names) else None
+        frame = question.local_frame if encoder.position else None
         middle = question.design["x"].mean() if is_geographic(question.notes["crs"]) else None
         return cls(question.target, encoder, frame, middle, upstream)
 
@@ -72,36 +67,13 @@ class Chain:
             self.encoder(cells), self.frame(cells["x"].to_numpy(), cells["y"].to_numpy()) if self.frame else None
         )
 
-    def members(self, sites: Sites, everyone: bool = False) -> dict[str, np.ndarray]:
-        """Each candidate's prediction on the fitted scale."""
-        return {name: model.predict(sites) for name, model in self.candidates.items() if everyone or self.weights[name]}
-
-    def blend(self, members: dict[str, np.ndarray]) -> np.ndarray:
-        return self.correction(self.target.scale.expected(self.mix(members), self.variances["blend"]))
-
-    def mix(self, members: dict[str, np.ndarray]) -> np.ndarray:
-        return np.sum([self.weights[name] * predicted for name, predicted in members.items()], axis=0)
-
-    def unbias(self, by_sample: dict[str, np.ndarray], y: np.ndarray, stations: np.ndarray) -> None:
-        """Learn the way back from a log or root scale. Only a blend also gets the power law.
-
-        Each station counts once, or one that is often sampled would set the level of the whole map.
-        """
-        scale, codes = self.target.scale, np.unique(stations, return_inverse=True)[1]
-        held_out = {name: group_means(predicted, codes) for name, predicted in by_sample.items()}
-        observed = group_means(y[:, None], codes)[:, 0]
-        for name, predicted in (held_out | {"blend": self.mix(held_out)}).items():
-            self.variances[name] = scale.unbiasing_variance(predicted[:, 0], observed)
-        if scale.name != "none" and max(self.weights.values()) < 1:
-            self.correction = PowerLaw.fit(self.blend(held_out)[:, 0], observed, len(observed))
-
     def predict(self, cells: pd.DataFrame) -> np.ndarray:
         """NaN where a predictor is missing."""
         sites = self.sites(cells)
         known = np.isfinite(sites.X).all(axis=1)
         predicted = np.full((len(cells), max(len(self.target.classes), 1)), np.nan)
         if known.any():
-            predicted[known] = self.blend(self.members(sites.subset(known)))
+            predicted[known] = self.blend(self.blend.answers(sites.subset(known)))
         return predicted
 
 
@@ -139,23 +111,25 @@ def fit_chain(lineage: Lineage, without: np.ndarray) -> tuple[Chain, Model]:
     measured, sites = (chain.sites(table[kept], stations) for table in lineage.lessons())
     known = np.isfinite(sites.X).all(axis=1)
     base = imitated.argmax(axis=1) if target.classes else imitated[:, 0]
-    lesson = Lesson(sites.subset(known), task.y[known], base[known], task.stations[known], question.setup(encoder, 1))
+    setup, community = question.setup(encoder, 1), question.community.to_numpy(float)[kept][known]
+    lesson = Lesson(sites.subset(known), task.y[known], base[known], task.stations[known], setup, community)
     # The paper learns from the stations' own depths. The others do better on the depths that they will be given.
     meta = MetaModel(replace(lesson, sites=measured.subset(known)))
 
     settings, on_grid = question.settings, set(question.encoder.names) == set(names) and not upstream
+    scale = target.scale
     if lineage.mapper == "meta":
-        chain.candidates, chain.weights = {"meta": meta}, {"meta": 1.0}
+        blend = Blend({"meta": Member(meta, scale, 1.0)}, scale)
     elif on_grid and settings.learners != ["forest"]:
         held_out = lineage.base.held_out_as_fitted[kept][known]
         direct = BaseAsMap(model, held_out, [names.index(name) for name in question.encoder.names])
-        chain.candidates, chain.weights = {"meta": meta, "base": direct}, {"meta": 0.0, "base": 1.0}
+        blend = Blend({"meta": Member(meta, scale, 0.0), "base": Member(direct, scale, 1.0)}, scale)
     else:
-        chain.candidates, chain.weights = fit_blend(lesson, meta)
+        blend = fit_blend(lesson, meta)
 
-    held = {name: candidate.held_out for name, candidate in chain.candidates.items()}
-    chain.unbias(held, question.y[kept][known], lesson.stations)
-    if "base" in held and getattr(model.fitted.candidate.module, "OWN_UNITS", False):
-        chain.variances |= {"base": 0.0, "blend": 0.0}
-    chain.by_station = pd.DataFrame(chain.blend(held)).groupby(stations[known].to_numpy()).mean()
+    blend.unbias(question.y[kept][known], lesson.stations)
+    if "base" in blend.members and getattr(model.fitted.candidate.module, "OWN_UNITS", False):
+        blend.members["base"].variance = 0.0
+    chain.blend = blend
+    chain.by_station = pd.DataFrame(blend(blend.held_out)).groupby(stations[known].to_numpy()).mean()
     return chain, model

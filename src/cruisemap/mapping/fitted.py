@@ -17,7 +17,7 @@ from cruisemap.mapping.uncertainty import Layers, Uncertainty
 
 def base_uncertainty(base: BaseModel) -> Uncertainty:
     question, task = base.question, base.question.task()
-    X = base.model.imputer.transform(task.X)
+    X = question.in_km(base.model.imputer.transform(task.X))
     return Uncertainty(question.target, X, question.y, base.held_out, question.stations, base.fold_of_each, task.setup)
 
 
@@ -133,7 +133,8 @@ class FittedAnalysis:
         if not known.any():
             return known, {}
         filled = self.base.model.imputer.transform(X[known])
-        return known, self.uncertainty.layers(filled, self.base.in_own_units(self.base.model.fitted.predict(filled)))
+        predicted = self.base.in_own_units(self.base.model.fitted.predict(filled))
+        return known, self.uncertainty.layers(self.base.question.in_km(filled), predicted)
 
     def _as_frame(self, layers: Layers, rows: np.ndarray) -> pd.DataFrame:
         target = self.base.question.target

@@ -39,15 +39,15 @@ class MapModel:
         if not known.any():
             return known, {}
         sites = sites.subset(known)
-        members = self.chain.members(sites)
-        layers = self.uncertainty.layers(sites.X, self.chain.blend(members))
-        layers["base_error"] = self.base_error.predict(sites.X)
+        members, X = self.chain.blend.answers(sites), self.chain.encoder.in_km(sites.X, sites.places)
+        layers = self.uncertainty.layers(X, self.chain.blend(members))
+        layers["base_error"] = self.base_error.predict(X)
         if self.chain.target.kind == "presence":
             layers["disagreement"] = self._disagreement(sites, members)
         return known, layers
 
     def _disagreement(self, sites: Sites, members: dict[str, np.ndarray]) -> np.ndarray:
-        direct = self.chain.candidates.get("base")
+        direct = getattr(self.chain.blend.members.get("base"), "model", None)
         if isinstance(direct, BaseAsMap) and hasattr(
             estimator := direct.model.fitted.estimator, "member_probabilities"
         ):
@@ -61,18 +61,20 @@ def fit_map(lineage: Lineage, threads: int = 1, progress: Progress | None = None
     cells = question.cells
     sites = chain.sites(cells, question.design["station"])
     scored = np.isfinite(sites.X).all(axis=1)
-    mapped, cells, X = question.subset(scored), cells[scored], sites.X[scored]
+    mapped, cells, X = question.subset(scored), cells[scored], chain.encoder.in_km(sites.X, sites.places)[scored]
     if mapped.design["station"].nunique() < FEWEST_STATIONS:
         raise CruisemapError(f"under {FEWEST_STATIONS} stations have every map predictor. Check the grid's extent.")
-    names, base_X = ["blend", *chain.candidates, "imitated"], mapped.encoder(mapped.variables)
+    candidates, base_X = list(chain.blend.members), mapped.encoder(mapped.variables)
 
     def predict_without(held: np.ndarray) -> np.ndarray:
         fitted, model = fit_chain(lineage, mapped.design["station"][held].unique())
-        members = fitted.members(fitted.sites(cells[held]), everyone=True)
-        each = [fitted.target.scale.expected(members[name], fitted.variances[name]) for name in members]
-        return np.array([fitted.blend(members), *each, base.in_own_units(model.predict(base_X[held]))])
+        answers = fitted.blend.answers(fitted.sites(cells[held]), everyone=True)
+        # In a fold where the response is not skewed, the oblique trees are those in own units.
+        each = [fitted.blend.alone(name if name in answers else "oblique trees", answers) for name in candidates]
+        return np.array([fitted.blend(answers), *each, base.in_own_units(model.predict(base_X[held]))])
 
     folds, test = make_folds(mapped), base.test[scored]
+    names = ["blend", *candidates, "imitated"]
     held_out = dict(zip(names, over_folds(predict_without, folds, threads, progress), strict=True))
     on_test = predict_without(test)[0] if test.any() else held_out["blend"][:0]
     setup = mapped.setup(chain.encoder, threads)
@@ -80,10 +82,11 @@ def fit_map(lineage: Lineage, threads: int = 1, progress: Progress | None = None
     base_error = error_forest(X, base.errors[scored], mapped.stations, setup.categorical, setup.seed)
     counts, target = None, chain.target
     if target.classes:
+        checked = uncertainty.checked
         stages = {
             "observed": question.y,
             "base_model": target.decide(base.held_out),
-            "map_model": target.decide(uncertainty.checked["probability"]),
+            "map_model": checked["presence"] if "presence" in checked else target.decide(checked["probability"]),
         }
         counts = pd.DataFrame(
             {"class": target.classes} | {k: np.bincount(v, minlength=len(target.classes)) for k, v in stages.items()}

@@ -9,7 +9,7 @@ import pandas as pd
 
 from cruisemap.arrays import group_means
 from cruisemap.errors import CruisemapError
-from cruisemap.geodesy import LocalFrame
+from cruisemap.geodesy import LocalFrame, flattened
 from cruisemap.learners.scales import Scale
 from cruisemap.learners.setup import Setup
 from cruisemap.study.analyses import Analysis
@@ -31,8 +31,9 @@ class Target:
     @classmethod
     def of(cls, settings: Analysis, response: pd.Series) -> "Target":
         if settings.kind == "continuous":
-            name = settings.response.scale if settings.response else "none"
-            return cls(settings.kind, Scale(name, 0.0 if response.min() >= 0 else -np.inf))
+            assert settings.response
+            floor = 0.0 if response.min() >= 0 else -np.inf
+            return cls(settings.kind, Scale(settings.response.scale, floor, settings.response.ceiling))
         classes = (
             PRESENCE
             if settings.kind == "presence"
@@ -80,6 +81,19 @@ class Encoder:
     def categorical(self) -> tuple[int, ...]:
         return tuple(j for j, name in enumerate(self.names) if name in self.levels)
 
+    @property
+    def position(self) -> list[int]:
+        """The columns of x and y, if it has both."""
+        return [self.names.index(axis) for axis in "xy"] if {"x", "y"} <= set(self.names) else []
+
+    def in_km(self, X: np.ndarray, places: np.ndarray | None) -> np.ndarray:
+        """With true kilometres in place of x and y."""
+        if places is None:
+            return X
+        X = X.copy()
+        X[:, self.position] = flattened(places)
+        return X
+
     def __call__(self, frame: pd.DataFrame) -> np.ndarray:
         X = np.empty((len(frame), len(self.names)))
         for j, name in enumerate(self.names):
@@ -103,6 +117,7 @@ class Question:
     design: pd.DataFrame
     variables: pd.DataFrame  # with the observed values of upstream analyses
     cells: pd.DataFrame  # the map predictors as the grid has them at each sample
+    community: pd.DataFrame  # the common taxa of the table that the response is from, or no columns
     response: pd.Series
     notes: dict[str, Any]
 
@@ -121,12 +136,12 @@ class Question:
         variables = data["variables"].assign(
             **{name: values.reindex(data["variables"].index) for name, values in upstream.items()}
         )
-        return cls(name, settings, seed, data["design"], variables, data["cells"], response.dropna(), data.notes)
+        parts = data["design"], variables, data["cells"], data.parts.get("community", variables[[]])
+        return cls(name, settings, seed, *parts, response.dropna(), data.notes)
 
     def subset(self, rows: np.ndarray) -> "Question":
-        part = replace(
-            self, **{name: getattr(self, name)[rows] for name in ("design", "variables", "cells", "response")}
-        )
+        by_sample = ("design", "variables", "cells", "community", "response")
+        part = replace(self, **{name: getattr(self, name)[rows] for name in by_sample})
         part.target, part.encoder = self.target, self.encoder
         return part
 
@@ -158,6 +173,11 @@ class Question:
     @cached_property
     def station_places(self) -> np.ndarray | None:
         return group_means(self.local_frame(*self.positions), self.stations) if self.local_frame else None
+
+    def in_km(self, X: np.ndarray) -> np.ndarray:
+        """The base model's predictors, with true kilometres in place of x and y."""
+        position, frame = self.encoder.position, self.local_frame
+        return self.encoder.in_km(X, frame(*X[:, position].T) if position and frame else None)
 
     def setup(self, encoder: Encoder, threads: int) -> Setup:
         options = self.settings.model_dump(include={"forest", "network", "consensus", "production"})

@@ -120,7 +120,7 @@ def skill_tables(base: BaseModel, model: MapModel | None) -> dict[str, pd.DataFr
         mapped = question.subset(model.scored)
         candidates = {name: predicted for name, predicted in model.held_out.items() if name != "imitated"}
         tables["map_candidates"] = compare(mapped, candidates, "blend").assign(
-            weight=lambda t: t["candidate"].map(model.chain.weights)
+            weight=lambda t: t["candidate"].map(model.chain.blend.weights)
         )
         models["map, cv"] = (mapped.y, model.uncertainty.checked.get("probability", model.held_out["blend"]))
     if target.classes:

@@ -105,7 +105,7 @@ def map_metrics(base: BaseModel, model: MapModel) -> dict[str, Any]:
         "cv": full_scores(question, blend, checked.get("presence")),
         "test": full_scores(question.subset(base.test[model.scored]), tested, present),
         "fidelity": point_scores(target, imitated, blend),
-        "weights": model.chain.weights,
+        "weights": model.chain.blend.weights,
         "applicability_threshold": model.uncertainty.applicability.threshold,
         "predictors": list(model.chain.encoder.names),
     }

@@ -13,6 +13,8 @@ from cruisemap.validation.metrics import best_threshold
 
 MOST_RANKED = 3000  # samples that the predictors' weights are estimated from
 LEAST_FOR_POSITION = 0.02  # of the highest weight
+TREES_PER_FOLD = 75
+FARTHEST = 9  # times the threshold of applicability. Beyond it the error is unknown, and stops growing
 OFTEN = (1 - intervals.LEVEL) / 2  # a share of zeros that would fill the lower tail
 Layers = dict[str, np.ndarray]
 
@@ -20,15 +22,16 @@ Layers = dict[str, np.ndarray]
 def weighted_applicability(
     target: Target, X: np.ndarray, y: np.ndarray, stations: np.ndarray, folds: np.ndarray, setup: Setup
 ) -> Applicability:
-    """Each predictor counts by its importance to a forest."""
+    """Each predictor counts by its importance to a forest, and position by the greater of its two. It is in km."""
     some = evenly(len(y), MOST_RANKED)
     fitted = target.scale.forward(y[some])
     ranker = forest_search.build(setup, trees=200).fit(X[some], fitted, stations[some])
     codes = np.unique(fitted, return_inverse=True)[1] if target.classes else fitted
     weights = out_of_bag_importance(ranker.trees_, X[some], codes, setup.seed)[:, 0]
-    if weights.max() > 0:  # or a transect would vouch for the whole basin, as the way across it explains nothing
-        weights = np.maximum(weights, LEAST_FOR_POSITION * weights.max() * np.isin(setup.names, ["x", "y"]))
-    return Applicability(X, weights, folds, setup.categorical)
+    position = [j for j, name in enumerate(setup.names) if name in ("x", "y")]
+    # Without a least weight, a survey across the isobaths would vouch for all of their length.
+    weights[position] = weights[position].max(initial=LEAST_FOR_POSITION * weights.max())
+    return Applicability(X, weights, folds, setup.categorical, position)
 
 
 class ClassCalibration:
@@ -50,6 +53,7 @@ class ClassCalibration:
 class Uncertainty:
     """Turns predictions into the layers of a map. It serves the map model and the base model alike.
 
+    `X` has position in km.
     `checked` holds those layers for the held-out samples, each fold calibrated on the other folds.
     """
 
@@ -60,13 +64,17 @@ class Uncertainty:
         self.target = target
         self.applicability = weighted_applicability(target, X, y, stations, folds, setup)
         local, dissimilarity = np.empty(len(y)), self.applicability.held_out
+        masks = [folds == fold for fold in np.unique(folds)]
         if not target.classes:
             self.lowest = held_out.min()
-            self.local = intervals.error_forest(X, np.abs(y - held_out[:, 0]), stations, setup.categorical, setup.seed)
-            local = self.local.oob_prediction_
+            errors, options = np.abs(y - held_out[:, 0]), (setup.categorical, setup.seed)
+            self.local = intervals.error_forest(X, errors, stations, *options)
+            for held in masks:  # out of bag, neighbours in a clump would give a station's error away
+                forest = intervals.error_forest(X[~held], errors[~held], stations[~held], *options, TREES_PER_FOLD)
+                local[held] = forest.predict(X[held])
 
         self.checked: Layers = {}
-        for held in (folds == fold for fold in np.unique(folds)):
+        for held in masks:
             self._calibrate(held_out[~held], y[~held], local[~held], dissimilarity[~held], stations[~held])
             for name, values in self._layers(held_out[held], local[held], dissimilarity[held]).items():
                 self.checked.setdefault(name, np.empty((len(y), *values.shape[1:]), values.dtype))[held] = values
@@ -74,8 +82,13 @@ class Uncertainty:
 
     def _clues(self, predicted: np.ndarray, local: np.ndarray, dissimilarity: np.ndarray) -> np.ndarray:
         size = np.maximum(predicted[:, 0] - self.lowest, 0)
-        # Far outside the applicable area the error is unknown, but it does not grow without bound.
-        return np.column_stack([local, size, np.minimum(dissimilarity, 3 * self.applicability.held_out.max())])
+        # Most cells are nearer to a station than held-out ones were, but noise keeps their error from shrinking.
+        tried = self.applicability.held_out
+        return np.column_stack([local, size, np.clip(dissimilarity, np.median(tried), 3 * tried.max())])
+
+    def _widening(self, dissimilarity: np.ndarray) -> np.ndarray:
+        """Outside the applicable area, where too few held-out stations lie to show how the error grows."""
+        return np.clip(dissimilarity / (self.applicability.threshold or np.inf), 1, FARTHEST) ** 0.25
 
     def _calibrate(
         self, held_out: np.ndarray, y: np.ndarray, local: np.ndarray, dissimilarity: np.ndarray, stations: np.ndarray
@@ -83,7 +96,8 @@ class Uncertainty:
         if self.target.classes:
             self.classes = ClassCalibration(self.target, held_out, y, stations)
         else:
-            clues, residuals = self._clues(held_out, local, dissimilarity), y - held_out[:, 0]
+            clues = self._clues(held_out, local, dissimilarity)
+            residuals = (y - held_out[:, 0]) / self._widening(dissimilarity)
             self.least_count = y[y > 0].min(initial=np.inf) if y.min() == 0 and np.mean(y == 0) > OFTEN else -np.inf
             self.size = intervals.ErrorSize(clues, np.abs(residuals))
             self.factors = intervals.interval_factors(residuals / self.size(clues), len(np.unique(stations)))
@@ -91,8 +105,9 @@ class Uncertainty:
     def _layers(self, predicted: np.ndarray, local: np.ndarray, dissimilarity: np.ndarray) -> Layers:
         layers = {"dissimilarity": dissimilarity, "applicability": dissimilarity <= self.applicability.threshold}
         if not self.target.classes:
-            value, error = predicted[:, 0], self.size(self._clues(predicted, local, dissimilarity))
-            lower, upper = (np.maximum(value + factor * error, self.target.scale.floor) for factor in self.factors)
+            value, clues = predicted[:, 0], self._clues(predicted, local, dissimilarity)
+            error = self.size(clues) * self._widening(dissimilarity)
+            lower, upper = (self.target.scale.bounded(value + factor * error) for factor in self.factors)
             lower[lower < self.least_count / 2] = 0  # a bound of a fraction of an animal would only shut out absences
             return {"prediction": value, "error": error, "lower": lower, "upper": upper} | layers
         probability, present = self.classes(predicted)

@@ -132,12 +132,14 @@ class Judge:
         question, imputer = self.base.question, self.base.model.imputer
         task, folds = question.task(), self.base.fold_of_each
         known, filled = imputer.transform(task.X), imputer.transform(X)
-        applicability = weighted_applicability(question.target, known, question.y, task.stations, folds, task.setup)
+        area = weighted_applicability(
+            question.target, question.in_km(known), question.y, task.stations, folds, task.setup
+        )
         similar = similarity(known, filled)
         categorical = list(question.encoder.categorical)
         unseen = np.isnan(X) & variables[list(question.encoder.names)].notna().to_numpy()
         similar[:, categorical] = np.where(unseen[:, categorical], -np.inf, 100)
-        novel = (applicability.dissimilarity(filled) > applicability.threshold) | (similar.min(axis=1) < FAR_OUT)
+        novel = (area.dissimilarity(question.in_km(filled)) > area.threshold) | (similar.min(axis=1) < FAR_OUT)
         worst = np.where(novel, np.array(question.encoder.names)[similar.argmin(axis=1)], "")
         return pd.DataFrame({"novel_environment": novel, "most_novel_predictor": worst}, variables.index)
 

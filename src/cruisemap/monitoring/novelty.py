@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from cruisemap.arrays import evenly
+from cruisemap.arrays import evenly, varies
 from cruisemap.community.associations import Associations
 from cruisemap.community.distances import distances_to, fill_gaps
 from cruisemap.monitoring.expectation import Regime, StationHistory
@@ -46,7 +46,7 @@ class Novelty:
         """Of the regime's later samples, and of its held-out baseline samples."""
         usual = self._signs(self.baseline, regime.baseline, regime.held_out, regime.revisited)
         signs = self._signs(self._with_equal_history(later), regime.later, regime.expected, regime.revisited)
-        mean, spread = usual.mean(axis=0), np.where(usual.std(axis=0) > 0, usual.std(axis=0), 1)
+        mean, spread = usual.mean(axis=0), np.where(varies(usual), usual.std(axis=0), 1)
         first, second = (np.sqrt((np.maximum((table - mean) / spread, 0) ** 2).sum(axis=1)) for table in (signs, usual))
         return first, second
 

@@ -1,5 +1,6 @@
 """The settings of one analysis."""
 
+from math import inf
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -49,8 +50,14 @@ class Response(Section):
     """For `kind: presence` from a column of text, the value that means present."""
     scale: Literal["none", "log", "log1p", "sqrt", "fourth-root"] = "none"
     """The scale to fit on. All results come back in the response's own units."""
+    maximum: float | None = None
+    """What no prediction or bound can pass, such as 100 for a percentage. It is 1 for Simpson and Pielou."""
     units: str | None = None
     """Shown on figures."""
+
+    @property
+    def ceiling(self) -> float:
+        return self.maximum if self.maximum is not None else 1.0 if self.index in ("simpson", "pielou") else inf
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -253,6 +260,8 @@ class Analysis(Section):
                 raise ValueError(f"`{key}` is for kind association.{hint}")
         if self.response and self.response.scale != "none" and self.kind != "continuous":
             raise ValueError("`response.scale` is for kind continuous")
+        if self.response and self.response.maximum is not None and self.kind != "continuous":
+            raise ValueError("`response.maximum` is for kind continuous")
         if self.response and self.response.present is not None and self.kind != "presence":
             raise ValueError("`response.present` is for kind presence")
         for learner, kind in (("consensus", "presence"), ("vgpm", "continuous"), ("product", "continuous")):

@@ -23,18 +23,24 @@ def _nearest(points: np.ndarray, others: np.ndarray) -> np.ndarray:
 class Applicability:
     """Distance to the nearest training sample, among predictors standardised and weighted by importance.
 
+    The columns of `position` share one unit, so that a kilometre counts alike in any direction.
     `held_out` is each training row's index against the other folds, and gives the threshold.
     """
 
-    def __init__(self, X: np.ndarray, weights: np.ndarray, folds: np.ndarray, categorical: Sequence[int] = ()) -> None:
+    def __init__(
+        self, X: np.ndarray, weights: np.ndarray, folds: np.ndarray, categorical: Sequence[int] = (),
+        position: Sequence[int] = (),
+    ) -> None:  # fmt: skip
         self.levels = {j: np.unique(X[:, j]) for j in categorical}
         weights = np.maximum(weights, 0) if (weights > 0).any() else np.ones(len(weights))
-        weights = np.repeat(weights, [len(self.levels[j]) if j in self.levels else 1 for j in range(X.shape[1])])
+        sources = np.repeat(range(X.shape[1]), [len(self.levels.get(j, [0])) for j in range(X.shape[1])])
         spread_out = self._spread(X)
         self.centre = spread_out.mean(axis=0)
         # Where all samples share a value, any other is far outside.
         deviations = np.where(varies(spread_out), spread_out.std(axis=0, ddof=1), SAME * (1 + np.abs(self.centre)))
-        self.factors = weights / deviations
+        if (shared := np.isin(sources, position)).any():
+            deviations[shared] = np.sqrt(np.mean(deviations[shared] ** 2))
+        self.factors = weights[sources] / deviations
         self.factors /= pdist(self.coordinates(X[evenly(len(X), MOST_PAIRED)])).mean() or 1.0
         points = self.coordinates(X)
         self.points, self.held_out = np.unique(points, axis=0), np.empty(len(X))

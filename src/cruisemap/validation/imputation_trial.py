@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from cruisemap.arrays import varies
 from cruisemap.learners.imputers import METHODS, MOST_DONORS, Imputer
 
 SHARES = (0.01, 0.05, 0.1)
@@ -19,7 +20,7 @@ def compare_imputers(X: np.ndarray, stations: np.ndarray, categorical: tuple[int
     X, stations = X[rows, :MOST_COLUMNS], np.unique(stations[rows], return_inverse=True)[1]
     categorical, random, results = (tuple(j for j in categorical if j < MOST_COLUMNS), np.random.default_rng(seed), [])
     frame, is_category = pd.DataFrame(X), np.isin(np.arange(X.shape[1]), categorical)
-    mean, spread = frame.mean().to_numpy(), frame.std().replace(0, np.nan).to_numpy()
+    mean, spread = frame.mean().to_numpy(), frame.std().where(varies(X)).to_numpy()
     for share in SHARES:
         hidden = (random.random((stations.max() + 1, X.shape[1])) < share)[stations] & np.isfinite(X * spread)
         gappy, numbers, levels = np.where(hidden, np.nan, X), hidden & ~is_category, hidden & is_category

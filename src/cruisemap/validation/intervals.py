@@ -16,11 +16,11 @@ def conformal_quantile(scores: np.ndarray, level: float, stations: int | None = 
 
 
 def error_forest(
-    X: np.ndarray, errors: np.ndarray, stations: np.ndarray, categorical: tuple[int, ...], seed: int
+    X: np.ndarray, errors: np.ndarray, stations: np.ndarray, categorical: tuple[int, ...], seed: int, trees: int = 200
 ) -> ForestRegressor:
     """Where errors are large. Its leaves are wide, since the size of a single error is mostly chance."""
     node_size = max(5, round(len(X) / len(np.unique(stations)) ** 0.5 * 1.5))
-    forest = ForestRegressor(200, node_size=node_size, categorical=categorical, oob_score=True, random_state=seed)
+    forest = ForestRegressor(trees, node_size=node_size, categorical=categorical, random_state=seed)
     return forest.fit(X, errors, stations)
 
 
