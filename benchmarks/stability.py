@@ -20,14 +20,15 @@ def main():
     for name in ("santos", "northsea", "araca"):
         whole = study(name)
         with assembled(whole) as assembly:
-            tables = list(assembly.datasets["associations"]["all/species"].parts.values())
+            data = assembly.datasets["associations"]
+        tables, visits = list(data["all/species"].parts.values()), data["all/order"]["visits"]
         settings, found = whole.config.analyses["associations"], {"one": [], 6: [], "auto": []}
         single = settings.model_copy(update={"som": settings.som.model_copy(update={"runs": 1})})
         for seed in range(2 * PAIRS):
             maps = maps_of(settings, tables, seed, threads=2)
             found["one"].append(find_associations(maps_of(single, tables, seed), 6).labels)
             for count in (6, "auto"):
-                found[count].append(find_associations(maps, count, seed=seed).labels)
+                found[count].append(find_associations(maps, count, visits=visits, seed=seed).labels)
         rows.append(
             {
                 "Survey": name,

@@ -43,7 +43,7 @@ def association(species, predictors=(), **settings):
 
 
 NORTH, BERING = ["abiotics"], ["BOT_TEMP", "SURF_TEMP"]
-# The design was settled on the "design" responses. The others were only scored.
+# The design was settled on the "design" responses. docs/accuracy.md says how blind the others are.
 SETS = {
     "design": {
         ("northsea", "year >= 2012"): {
@@ -122,7 +122,8 @@ def questions(survey, where, analyses):
             seed, labels = seed_for(1, key(name)), None
             if settings.kind == "association":
                 maps = maps_of(settings, list(data["all/species"].parts.values()), seed)
-                labels = find_associations(maps, settings.clusters, seed=seed).labels
+                visits = data["all/order"]["visits"]
+                labels = find_associations(maps, settings.clusters, visits=visits, seed=seed).labels
             yield Question.of(name, settings, seed, data["all/samples"], labels, {}), assembly
 
 

@@ -14,6 +14,7 @@ with Job() as job:
         on_samples=settings.cluster_on == "samples",
         order=job.data("order")["order"]["value"],
         baseline=baseline and baseline.labels,
+        visits=job.data("order")["visits"],
         seed=job.seed,
     )
     job.keep(found)

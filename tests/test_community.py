@@ -124,3 +124,29 @@ def test_auto_finds_the_groups_of_a_small_survey(samples, groups):
     table = pd.DataFrame(np.random.default_rng(0).poisson(1 + 30 * own).astype(float)).add_prefix("taxon ")
     maps = train_maps([table], Preparation.fit([table], [LAYER], {}, False), {"runs": 20}, 1)
     assert find_associations(maps).labels.nunique() == groups
+
+
+def along_a_gradient(random, places, width=0.15):
+    """Counts of sixty taxa, each with its own optimum."""
+    optima = random.uniform(-0.1, 1.1, (60, places.shape[1]))
+    means = random.lognormal(2, 1, 60) * np.exp(-(((places[:, None] - optima) / width) ** 2).sum(axis=2))
+    return pd.DataFrame(random.negative_binomial(3, 3 / (3 + means + 1e-9)) * 1.0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("dimensions", "groups"), [(1, 0), (2, 0), (1, 3)])
+def test_long_gradients_are_told_from_groups(dimensions, groups):
+    verdicts = []
+    for random in map(np.random.default_rng, range(100, 108)):
+        places = random.random((80, dimensions))
+        places = (np.arange(80)[:, None] % groups + 0.3 + 0.4 * places) / groups if groups else places
+        verdicts.append(find_associations(maps_of(along_a_gradient(random, places), runs=8)).is_gradient)
+    assert np.mean(np.array(verdicts) == (not groups)) > 0.8
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_stations_replicates_are_no_association(seed):
+    random, stations = np.random.default_rng(seed), np.arange(12).repeat(6)
+    table = pd.DataFrame(random.poisson(random.lognormal(2, 1, (12, 40))[stations]) * 1.0)
+    found = find_associations(maps_of(table, runs=8), visits=pd.DataFrame({"station": stations}))
+    assert found.labels.nunique() <= 3 and found.is_gradient

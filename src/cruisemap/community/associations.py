@@ -54,13 +54,18 @@ def find_associations(
     on_samples: bool = False,
     order: pd.Series | None = None,
     baseline: pd.Series | None = None,
+    visits: pd.DataFrame | None = None,
     seed: int = 0,
 ) -> Associations:
-    """`order` is the variable that numbers the associations, unless `baseline` labels lend theirs."""
+    """`order` is the variable that numbers the associations, unless `baseline` labels lend theirs.
+
+    Samples with the same row of `visits`, which has their station and any cruise or date, are replicates.
+    """
+    visits = pd.DataFrame({"station": maps.samples}) if visits is None else visits.loc[maps.samples]
     n, occupied = len(maps.X), min(len(np.unique(winners)) for winners in maps.winners)
     if isinstance(clusters, int) and clusters > occupied:
         raise CruisemapError(f"the samples fill {occupied} units, too few for {clusters} clusters. Lower `clusters`.")
-    suggested = list(range(2, max(min(MOST_SUGGESTED, occupied, n // 4), 2) + 1))
+    suggested = list(range(2, max(min(MOST_SUGGESTED, occupied, len(visits.drop_duplicates()) // 4), 2) + 1))
     counts = sorted({*suggested, *([clusters] if isinstance(clusters, int) else [])})
     trees = [clustering.hierarchy(distances, linkage) for distances in maps.unit_distances]
     runs = list(zip(trees, maps.winners, strict=True))
@@ -86,7 +91,7 @@ def find_associations(
         labels,
         pd.Series(stability, maps.samples, float),
         evidence,
-        valleys(distances, labels.to_numpy()[rows]),
+        valleys(distances, labels.to_numpy()[rows], visits["station"].factorize()[0][rows]),
         trees[maps.best],
         _label_units(maps, labels.to_numpy()),
         maps.som,

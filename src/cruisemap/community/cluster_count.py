@@ -2,12 +2,13 @@
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.extmath import randomized_svd
 
+from cruisemap.arrays import group_means
 from cruisemap.community.clustering import mean_agreement, memberships
 
 MOST_SUGGESTED = 12
 DISTINCT_BELOW = 0.5  # of `valley`
+NEIGHBOURS = 0.75  # as a share of a group's size
 GROUPS = 5  # of runs, whose scores show how noisy a score is
 TIED_WITHIN = 3  # standard errors
 
@@ -58,26 +59,17 @@ def weigh_counts(partitions: dict[int, np.ndarray], distances: np.ndarray) -> pd
     return table.assign(suggested=table.index == tied.argmax())
 
 
-def principal_coordinates(distances: np.ndarray, dimensions: int) -> np.ndarray:
-    squares = distances**2
-    centred = -(squares - squares.mean(axis=0) - squares.mean(axis=1)[:, None] + squares.mean()) / 2
-    vectors, sizes, _ = randomized_svd(centred, min(dimensions, len(centred) - 1), random_state=0)
-    return vectors * np.sqrt(sizes)
+def valleys(distances: np.ndarray, labels: np.ndarray, stations: np.ndarray) -> pd.Series:
+    """For each group, how many of its members' neighbours are in other groups.
 
-
-def valleys(distances: np.ndarray, labels: np.ndarray) -> pd.Series:
-    """For each group, how many samples lie midway to its nearest group, against how many lie at their centres.
-
-    It is near 1 where a gradient was cut in pieces, and near 0 for groups with a gap between them.
+    It is 0 with a gap all round, and near 1 for each cut through an even gradient.
+    A station counts once in a group, or its replicates would be each other's neighbours.
     """
-    points = principal_coordinates(distances, max(2, len(np.unique(labels)) - 1))
-    centres, found = pd.DataFrame(points).groupby(labels).mean(), {}
-    for label, centre in centres.iterrows():
-        offsets = (centres - centre).drop(label)
-        if len(offsets):
-            other = (offsets**2).sum(axis=1).idxmin()
-            axis = offsets.loc[other].to_numpy()
-            along = (points[np.isin(labels, [label, other])] - centre.to_numpy()) @ axis / max(axis @ axis, 1e-300)
-            start, middle, end = ((np.abs(along - place) < 0.2).sum() for place in (0, 0.5, 1))
-            found[label] = middle / max(np.sqrt(start * end), 1)
+    pairs, members = np.unique(np.column_stack([labels, stations]), axis=0, return_inverse=True)
+    labels, between = pairs[:, 0], group_means(group_means(distances, members).T, members)
+    np.fill_diagonal(between, np.inf)
+    nearest, found = labels[between.argsort(axis=1, kind="stable")], {}
+    for label, size in zip(*np.unique(labels, return_counts=True), strict=True):
+        # On a line, one cut parts an eighth of NEIGHBOURS of a group's pairs of neighbours.
+        found[label] = (nearest[labels == label, : max(1, int(NEIGHBOURS * size))] != label).mean() / (NEIGHBOURS / 8)
     return pd.Series(found, dtype=float)

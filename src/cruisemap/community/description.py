@@ -5,11 +5,11 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 from sklearn.manifold import smacof
+from sklearn.utils.extmath import randomized_svd
 
 from cruisemap.arrays import evenly
 from cruisemap.community import quality
 from cruisemap.community.associations import Associations, compared_samples
-from cruisemap.community.cluster_count import principal_coordinates
 from cruisemap.community.ensemble import MapEnsemble
 from cruisemap.community.indicators import indicator_values
 
@@ -59,12 +59,20 @@ def _unique(names: pd.Index) -> pd.Index:
     return pd.Index([f"{name} ({n + 1})" if n else name for name, n in zip(names, repeat, strict=True)])
 
 
+def principal_coordinates(distances: np.ndarray) -> np.ndarray:
+    """The first two."""
+    squares = distances**2
+    centred = -(squares - squares.mean(axis=0) - squares.mean(axis=1)[:, None] + squares.mean()) / 2
+    vectors, sizes, _ = randomized_svd(centred, 2, random_state=0)
+    return vectors * np.sqrt(sizes)
+
+
 def ordinate(maps: MapEnsemble, labels: pd.Series) -> pd.DataFrame:
     """Non-metric multidimensional scaling in the map's own distance, from the principal coordinates."""
     rows, distances = compared_samples(maps)
     some = evenly(len(rows), MOST_ORDINATED)
     rows, distances = rows[some], distances[np.ix_(some, some)]
-    start = principal_coordinates(distances, 2)
+    start = principal_coordinates(distances)
     points, stress = smacof(
         distances, metric=False, init=start, n_init=1, max_iter=60, eps=1e-5, normalized_stress=True
     )
