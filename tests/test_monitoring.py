@@ -224,6 +224,41 @@ def test_a_follow_up_in_one_corner_maps_no_change_elsewhere():
     assert cells["change"][cells["x"] > 1.6].isna().all() and cells["change_significant"][cells["x"] < 0.7].mean() == 1
 
 
+@pytest.mark.parametrize("paired", [True, False])
+def test_a_follow_up_of_the_poorer_half_maps_no_false_change(paired):
+    found, west = [], np.flatnonzero(PLACES[:, 0] < 1.5)
+    for random in map(np.random.default_rng, range(4)):
+
+        def density(x, effect, random=random):  # richer and patchier in the east
+            return np.exp(x + np.where(x > 1.5, 1.3, 0.3) * random.normal(size=len(x)))
+
+        later = visits(west[west < 120] if paired else west[west >= 120][:60], [2], density)
+        cells = changes(visits(range(120), range(2), density), later, response={"column": "y", "scale": "log"})
+        found.append((cells["change"] / np.exp(cells["x"]))[cells["x"] < 1.3].mean())
+    assert np.mean(found) == pytest.approx(0, abs=0.2)
+
+
+def test_periods_in_separate_regions_map_no_change():
+    west, east = (np.flatnonzero(side)[:50] for side in (PLACES[:, 0] < 1, PLACES[:, 0] > 2))
+    assert not Change(as_question(visits(west, [0], noisy(0)), visits(east, [2], noisy(1))), ["0"]).surfaces
+
+
+@pytest.mark.parametrize("scale", ["none", "log", "fourth-root"])
+def test_a_change_is_marked_where_it_passes_its_written_error(scale):
+    value = noisy(0)
+    early = visits(range(80), range(2), lambda *at: np.exp(value(*at) / 2))
+    later = visits(range(80), [2], lambda x, effect: np.exp(value(x, effect) / 2 + 0.3 * (1.5 - x)))
+    cells = changes(early, later, response={"column": "y", "scale": scale})
+    assert 0.1 < cells["change_significant"].mean() < 0.9
+    assert (cells["change_significant"] == (cells["change"].abs() > 1.95996 * cells["change_error"])).all()
+
+
+def test_one_sample_in_another_class_marks_nothing():
+    early, later = (visits(range(60), years, lambda x, _: np.where(x > 1.5, "mud", "sand")) for years in ([0, 1], [2]))
+    later.loc[later["x"].idxmin(), "value"] = "mud"
+    assert not changes(early, later, kind="classes")["change_significant"].any()
+
+
 @pytest.mark.parametrize("baseline", [1, 2, 4])
 def test_impacts_on_a_community_are_flagged(baseline):
     (early, species), (later, counted) = cruises(range(baseline)), cruises(range(10, 15))

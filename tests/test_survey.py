@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from helpers import assemble, told, write_raster
 
-from cruisemap.assembly.responses import slug
+from cruisemap.assembly.responses import common_taxa, slug
 from cruisemap.errors import CruisemapError
 from cruisemap.survey.names import near_duplicates
 from cruisemap.survey.stations import group_by_position
@@ -103,6 +103,8 @@ def test_every_problem_is_listed_at_once(tmp_path):
      "b: {kind: classes, response: {column: a}, predictors: a}}", "is a cycle"),
     ("samples: {path: s.csv}\nanalyses: {a: {kind: continuous, response: {column: depth}, predictors: Depth}}",
      "is the response itself"),
+    ("samples: {path: s.csv, id: id}\nanalyses: {a: {kind: continuous, response: {column: depth, maximum: 35}}}",
+     "'depth' is 40 in the sample 'd', above its maximum of 35"),
     ("samples: {path: s.csv}\nderive: {d: log(depth)}\n"
      "analyses: {a: {kind: continuous, response: {column: depth}, predictors: d}}",
      "is the response itself"),
@@ -191,6 +193,14 @@ def test_a_sample_far_from_its_station_is_reported(tmp_path):
     assert "'4' lie far from" in told(assemble(tmp_path, settings, s_csv=table))
 
 
+def test_cruises_in_separate_regions_are_reported(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).uniform(0, 3, (90, 2)), columns=["lon", "lat"])
+    settings = {"samples": {"path": "s.csv", "cruise": "year", "x": "lon", "y": "lat"}}
+    for years, reported in ((table["lon"] // 1, True), (table.index % 2, False), (table.index == 0, False), (1, False)):
+        assembly = assemble(tmp_path, settings, s_csv=table.assign(year=years * 1))
+        assert ("only one cruise sampled" in told(assembly)) == reported
+
+
 def test_a_cruise_without_a_response_is_named(tmp_path):
     samples = pd.DataFrame(
         {"id": range(20), "station": list(range(10)) * 2, "year": [1] * 10 + [2] * 10, "mud": range(20)}
@@ -208,3 +218,10 @@ def test_a_batch_of_classes_takes_text(tmp_path):
     analyses = {"all": {"kind": "classes", "response": {"table": "b", "each": {}}, "predictors": ["depth"]}}
     assembly = survey_of(tmp_path, {"b": "b.csv"}, top={"analyses": analyses}, s_csv=samples, b_csv=bottom)
     assert sorted(assembly.members.values()) == ["below", "top"] and len(assembly.datasets) == 2
+
+
+def test_a_map_borrows_only_from_the_common_taxa_of_a_species_table():
+    counts = pd.DataFrame(np.random.default_rng(0).poisson(1, (50, 12))).add_prefix("taxon ")
+    table = counts.assign(rare=(counts.index == 0) * 1, note="text", anomaly=counts["taxon 0"] - 1)
+    assert set(common_taxa(table, counts.index)) == set(counts)
+    assert common_taxa(counts + 1, counts.index).shape == common_taxa(counts.iloc[:, :5], counts.index).shape == (50, 0)

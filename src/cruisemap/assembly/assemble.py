@@ -19,7 +19,7 @@ from cruisemap.survey.findings import Findings
 from cruisemap.survey.joining import join_tables
 from cruisemap.survey.selection import filter_samples, merge_replicates
 from cruisemap.survey.sheet import Sheet
-from cruisemap.survey.stations import assign_stations, check_crs, check_design
+from cruisemap.survey.stations import assign_stations, check_crs, check_design, warn_of_separate_cruises
 from cruisemap.survey.survey import Survey
 
 
@@ -100,6 +100,7 @@ def assemble(config: Config, sheets: dict[str, list[Sheet]], grid: AlignedGrid |
     with findings.gathering():
         if grid and facts:
             check_overlap(survey, grid, facts, findings)
+    warn_of_separate_cruises(survey.design, config.samples.crs, findings)
     survey = merge_replicates(survey, findings)
     cruises = sorted(survey.design["cruise"].unique()) if "cruise" in survey.design else []
     findings.rows.insert(

@@ -1,13 +1,18 @@
 """Map how the later cruises differ from the baseline."""
 
+from dataclasses import dataclass
+from itertools import permutations
+
 import numpy as np
 import pandas as pd
+from scipy.spatial import KDTree
 from scipy.stats import norm
 
 from cruisemap.arrays import group_means
 from cruisemap.geodesy import nearest_distance
 from cruisemap.grid.writing import Product
 from cruisemap.learners.kriging import Kriging
+from cruisemap.learners.scales import Scale
 from cruisemap.mapping.candidates import Coordinates, Lesson
 from cruisemap.mapping.cells import CellRecipe
 from cruisemap.mapping.chain import Chain
@@ -15,14 +20,48 @@ from cruisemap.mapping.question import Question
 from cruisemap.mapping.rasters import NO_AND_YES, Painted, Painter
 
 FEWEST_STATIONS = 8
+FEWEST_CHANGED = 3  # stations. One sample in another class is no change of a region
 REACH = 2  # times the usual spacing of the compared stations
+
+
+def _overlap(places: np.ndarray, before: pd.Index, after: pd.Index) -> pd.Index:
+    """Each station's nearest of the other period, where that is within reach. None unless both periods have enough."""
+    if min(len(before), len(after)) < FEWEST_STATIONS:
+        return before[:0]
+    reach, partners = REACH * max(nearest_distance(places[period]).mean() for period in (before, after)), []
+    for one, other in permutations((before, after)):
+        distances, nearest = KDTree(places[other]).query(places[one])
+        partners.append(other[nearest[distances <= reach]])
+    return partners[0].append(partners[1]).unique() if min(map(len, partners)) >= FEWEST_STATIONS else before[:0]
+
+
+@dataclass
+class WayBack:
+    """Tells a change on a log or root scale in the response's own units."""
+
+    scale: Scale
+    level: Kriging  # of the baseline
+    variances: list[float]  # each period has its own, since a taxon may become more or less patchy
+    highest: float
+
+    def __call__(self, points: np.ndarray, change: np.ndarray, error: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The error keeps its ratio to the change. What the patchiness adds is untested, so it counts as error too."""
+        level, step = self.level.predict(points)[:, 0], np.where(np.abs(change) > 1e-6, change, 1e-6)
+        before, patchier, after = (
+            np.minimum(self.scale.expected(fitted, variance), self.highest)
+            for fitted, variance in (
+                (level, self.variances[0]),
+                (level, self.variances[1]),
+                (level + step, self.variances[1]),
+            )
+        )
+        return after - before, np.hypot((after - patchier) / step * error, patchier - before)
 
 
 class Change:
     """Kriging of each revisited station's difference, or where few were revisited, of the two periods apart.
 
-    It is done on the fitted scale, and told in the response's own units.
-    A change in classes is the share of a cell's samples that would be in another class.
+    It is done on the fitted scale. A change in classes is the share of a cell's samples that would be in another class.
     """
 
     def __init__(self, question: Question, baseline: list[str]) -> None:
@@ -32,41 +71,37 @@ class Change:
         part, scale = question.subset(known), question.target.scale
         y, stations, early = scale.forward(part.y), part.stations, part.design["cruise"].isin(baseline).to_numpy()
         lesson = Lesson(sites.subset(known), y, y, stations, question.setup(self.chain.encoder, 1))
-        self.coordinates = Coordinates(lesson)
+        self.coordinates, self.places = Coordinates(lesson), group_means(self._places(part.design), stations)
         points, values = self.coordinates(lesson.sites), lesson.targets[:, int(question.target.kind == "presence") :]
         before, after = (pd.DataFrame(values[rows]).groupby(stations[rows]).mean() for rows in (early, ~early))
         differences = (after - before).dropna()
+        self.paired = len(differences) >= max(FEWEST_STATIONS, len(after) / 2)
+        compared = differences.index if self.paired else _overlap(self.places, before.index, after.index)
+        self.compared = self.places[compared]
+        self.testable = not self.paired or (differences.abs().max(axis=1) > 1e-9).sum() >= FEWEST_CHANGED
+        counts = {"baseline_stations": len(before), "later_stations": len(after), "revisited": len(differences)}
+        self.summary = pd.DataFrame([{"paired": self.paired} | counts])
 
         def surface_of(rows: np.ndarray) -> Kriging:
             return Kriging(points[rows], values[rows], stations[rows], question.seed)
 
-        self.paired = len(differences) >= max(FEWEST_STATIONS, len(after) / 2)
         self.surfaces: list[tuple[int, Kriging]] = []
         if self.paired:
-            places = group_means(points, stations)[differences.index]
+            places = group_means(points, stations)[compared]
             self.surfaces = [(1, Kriging(places, differences.to_numpy(), np.arange(len(places)), question.seed))]
-        elif min(len(before), len(after)) >= FEWEST_STATIONS:
+        elif len(compared):
             self.surfaces = [(-1, surface_of(early)), (1, surface_of(~early))]
+        self.way_back = None
         if self.surfaces and scale.name != "none":
-            periods = [surface_of(early), surface_of(~early)] if self.paired else [found for _, found in self.surfaces]
-            self.level, self.highest = periods[0], part.y.max()
-            # Each period has its own way back, since a taxon may become more or less patchy.
-            self.variances = [
-                scale.unbiasing_variance(period.held_out[:, 0], part.y[rows])
-                for period, rows in zip(periods, (early, ~early), strict=True)
+            # The variances come from ground that both periods sampled, or their difference would be one of place.
+            shared = np.isin(stations, compared)
+            periods = [rows & shared if self.paired else rows for rows in (early, ~early)]
+            levels = [*map(surface_of, periods)] if self.paired else [surface for _, surface in self.surfaces]
+            variances = [
+                scale.unbiasing_variance(level.held_out[shared[rows], 0], part.y[rows & shared])
+                for level, rows in zip(levels, periods, strict=True)
             ]
-        self.places = group_means(self._places(part.design), stations)
-        self.compared = [self.places[seen.index] for seen in ([differences] if self.paired else [before, after])]
-        self.summary = pd.DataFrame(
-            [
-                {
-                    "paired": self.paired,
-                    "baseline_stations": len(before),
-                    "later_stations": len(after),
-                    "revisited": len(differences),
-                }
-            ]
-        )
+            self.way_back = WayBack(scale, levels[0], variances, part.y.max())
 
     def _places(self, table: pd.DataFrame) -> np.ndarray:
         assert self.question.local_frame
@@ -74,20 +109,11 @@ class Change:
 
     def _was_compared(self, cells: pd.DataFrame) -> np.ndarray:
         """A follow-up in one corner says nothing of the rest, where kriging would spread its mean."""
-        places, within = self._places(cells), np.ones(len(cells), bool)
-        for some in (some for some in self.compared if len(some) < len(self.places)):
-            further = nearest_distance(places, some) - nearest_distance(places, self.places)
-            within &= further <= REACH * np.mean(nearest_distance(some))
-        return within
-
-    def _in_own_units(self, points: np.ndarray, change: np.ndarray, error: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        scale = self.question.target.scale
-        if scale.name == "none":
-            return change, error
-        level = self.level.predict(points)[:, 0]
-        before = np.minimum(scale.expected(level, self.variances[0]), self.highest)
-        after, low, high = (scale.expected(level + change + step, self.variances[1]) for step in (0, -error, error))
-        return np.minimum(after, self.highest) - before, (high - low) / 2
+        if len(self.compared) == len(self.places):
+            return np.ones(len(cells), bool)
+        places = self._places(cells)
+        further = nearest_distance(places, self.compared) - nearest_distance(places, self.places)
+        return further <= REACH * nearest_distance(self.compared).mean()
 
     def painter(self, cells: CellRecipe) -> Painter:
         def paint(sea: pd.DataFrame) -> Painted:
@@ -98,10 +124,10 @@ class Change:
             found = [(sign, *surface.predict_with_error(points)) for sign, surface in self.surfaces]
             change = np.sum([sign * mean for sign, mean, _ in found], axis=0)
             error = np.linalg.norm([spread for _, _, spread in found], axis=0)
-            clear = np.abs(change).max(axis=1) > norm.isf(0.025 / change.shape[1]) * error
+            if self.way_back:
+                change[:, 0], error = self.way_back(points, change[:, 0], error)
+            clear = (np.abs(change).max(axis=1) > norm.isf(0.025 / change.shape[1]) * error) & self.testable
             amount = change[:, 0] if change.shape[1] == 1 else np.minimum(np.abs(change).sum(axis=1) / 2, 1)
-            fitted, (amount, error) = amount, self._in_own_units(points, amount, error)
-            clear &= np.sign(amount) == np.sign(fitted)
             return {"change": (known, amount), "change_error": (known, error), "change_significant": (known, clear)}
 
         products = {

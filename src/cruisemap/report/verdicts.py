@@ -65,11 +65,13 @@ def concerns(results: Results) -> list[str]:
     if skill(results) < 0.1:
         found.append("It predicts hardly better than a guess. Do not base decisions on its patterns.")
     found += _cruise_concerns(results) if results.has("monitoring/cruises") else []
+    if results.has("monitoring/change_stations") and not results["monitoring/change_stations"]["mapped"].all():
+        found.append("No change is mapped, as too few stations of the baseline and the later cruises lie together.")
     if results.has("monitoring/new_taxa"):
         found.append(f"Taxa that the baseline lacks: {listing(results['monitoring/new_taxa']['taxon'].unique())}.")
     if results.has("continuity") and len(changed := results["continuity"].query("change != 'same'")):
         found.append(
-            "Since the baseline: "
+            "With the later samples, the boundaries are drawn anew, which alone shows no change in the sea: "
             + "; ".join(
                 f"association {r.association} is {'new' if r.change == 'new' else 'from a ' + r.change}"
                 for r in changed.itertuples()

@@ -8,7 +8,7 @@ from pyproj import CRS
 from pyproj.exceptions import CRSError
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
-from scipy.spatial import Delaunay
+from scipy.spatial import Delaunay, KDTree
 
 from cruisemap.errors import CruisemapError, listing
 from cruisemap.geodesy import (
@@ -26,6 +26,7 @@ from cruisemap.survey.survey import Survey
 
 CLOSE = 0.2  # of the usual spacing
 FEW_PLACES = 5
+NEIGHBOURS = 4
 
 
 def check_crs(crs: str, key: str) -> None:
@@ -85,6 +86,24 @@ def _strays(design: pd.DataFrame, crs: str) -> pd.Index:
         return design.index[:0]
     spacing = np.median(nearest_distance(by_station.median().to_numpy()))
     return design.index[np.linalg.norm(places - by_station.transform("median"), axis=1) > 2 * spacing + 1e-6]
+
+
+def warn_of_separate_cruises(design: pd.DataFrame, crs: str, findings: Findings) -> None:
+    """Where each cruise has its own region, no model can tell a difference in time from one in place."""
+    if not {"cruise", "x"} <= set(design) or design["station"].nunique() <= 2 * NEIGHBOURS:
+        return
+    by_station = design.groupby("station")
+    places = earth_centred(by_station["x"].mean().to_numpy(), by_station["y"].mean().to_numpy(), crs)
+    cruise = by_station["cruise"].first().where(by_station["cruise"].nunique() == 1).factorize()[0]  # -1 for several
+    around = cruise[KDTree(places).query(places, NEIGHBOURS + 1)[1]]
+    alone = (around == cruise[:, None]).all(axis=1) & (cruise >= 0)
+    if alone.mean() > 0.5 and (np.bincount(cruise[alone]) > NEIGHBOURS).sum() > 1:
+        findings.warn(
+            "cruises",
+            f"{alone.mean():.0%} of the stations lie where only one cruise sampled, so the maps show any difference "
+            "between cruises as one between regions, and their scores reward it. If the cruises differ in year, "
+            "season or gear, map them apart with `samples.where`",
+        )
 
 
 def assign_stations(design: pd.DataFrame, settings: Samples, findings: Findings) -> pd.DataFrame:
