@@ -209,3 +209,9 @@ def test_a_picture_from_overviews_keeps_its_cells_in_place(tmp_path):
     drawn_cell = picture.x[1] - picture.x[0]
     assert picture.names == ("x",) and 100 < len(picture.x) <= 200
     assert 0 < np.abs(picture.values[0] - picture.x).max() <= drawn_cell / 4
+
+
+def test_a_picture_of_the_world_is_cut_away_from_the_survey(tmp_path):
+    write_raster(tmp_path / "world.tif", np.tile(np.arange(-179.5, 180), (4, 1)), west=-180)
+    picture = Picture.read(tmp_path / "world.tif").around(175)
+    assert picture.extent[:2] == (-5, 355) and (picture.values[0] % 360 == picture.x % 360).all()

@@ -1,6 +1,7 @@
 """The frame of every map: extent, land, isobaths, graticule, scale bar and north."""
 
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 
 from cruisemap.figures.results import Results
-from cruisemap.geodesy import LONLAT, earth_centred, is_geographic, reproject, wrap_near
+from cruisemap.geodesy import LONLAT, continuous_longitude, earth_centred, is_geographic, reproject, wrap_near
 from cruisemap.grid.sampling import orient
 from cruisemap.grid.tiles import gdal_limits, read_coarse
 from cruisemap.study.layout import GRID
@@ -56,8 +57,22 @@ class Picture:
         across, down = (np.ptp(axis) / max(len(axis) - 1, 1) / 2 for axis in (self.x, self.y))
         return self.x[0] - across, self.x[-1] + across, self.y[-1] - down, self.y[0] + down
 
+    def around(self, middle: float) -> "Picture":
+        """A picture of the whole world is cut opposite this longitude. Any other stays as it is."""
+        left, right, *_ = self.extent
+        if not is_geographic(self.crs) or right - left < 359:
+            return self
+        x, columns = np.unique(wrap_near(self.x, middle), return_index=True)
+        return replace(self, values=self.values[:, :, columns], x=x)
+
     def show(self, axes: Axes, values: np.ndarray, **look: Any) -> Any:
         return axes.imshow(values, extent=self.extent, interpolation="nearest", aspect=axes.get_aspect(), **look)
+
+
+def middle_of(stations: pd.DataFrame, crs: str) -> float:
+    """Their longitude."""
+    longitude, _ = reproject(stations["x"].to_numpy(float), stations["y"].to_numpy(float), crs, LONLAT)
+    return continuous_longitude(longitude).mean()
 
 
 class Chart:
@@ -65,12 +80,20 @@ class Chart:
         self.results = results
         self.grid = Picture.read(GRID) if results.recipe["has_grid"] else None
         self.crs = self.grid.crs if self.grid else results.recipe["crs"]
+        self.centre = middle_of(stations, results.recipe["crs"])
+        self.grid = self.grid and self.grid.around(self.centre)
         self.middle = self.grid.x.mean() if self.grid else stations["x"].mean()
         self.stations = self.place(stations)
-        self.bounds = self._bounds()
-        self.aspect = (
-            1 / np.cos(np.radians(np.clip(np.mean(self.bounds[2:]), -80, 80))) if is_geographic(self.crs) else 1.0
-        )
+        self.bounds = self._bounds(*self.stations)
+
+    @property
+    def aspect(self) -> float:
+        return 1 / np.cos(np.radians(np.clip(np.mean(self.bounds[2:]), -80, 80))) if is_geographic(self.crs) else 1.0
+
+    def including(self, x: np.ndarray, y: np.ndarray) -> "Chart":
+        wider = copy(self)
+        wider.bounds = self._bounds(np.append(self.stations[0], x), np.append(self.stations[1], y))
+        return wider
 
     def place(self, table: pd.DataFrame, crs: str | None = None) -> tuple[np.ndarray, np.ndarray]:
         x, y = reproject(
@@ -78,9 +101,9 @@ class Chart:
         )
         return wrap_near(x, self.middle) if is_geographic(self.crs) else x, y
 
-    def _bounds(self) -> tuple[float, float, float, float]:
-        """The stations, and the grid unless it is far wider than they are."""
-        low, high = np.min(self.stations, axis=1), np.max(self.stations, axis=1)
+    def _bounds(self, x: np.ndarray, y: np.ndarray) -> tuple[float, float, float, float]:
+        """These points, and the grid unless it is far wider than they are."""
+        low, high = np.min([x, y], axis=1), np.max([x, y], axis=1)
         span = np.maximum(high - low, (high - low).max() / 3 or 0.1)
         if self.grid:
             left, right, bottom, top = self.grid.extent

@@ -1,5 +1,6 @@
 """The maps as figures (step 29)."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,7 @@ class Maps:
 
     def picture(self, name: str) -> Picture:
         if name not in self._pictures:
-            self._pictures[name] = Picture.read(self.results.files[name])
+            self._pictures[name] = Picture.read(self.results.files[name]).around(self.chart.centre)
         return self._pictures[name]
 
     def _draw(self, axes: Axes, name: str, band: int = 0, detail: bool = True, **look: Any) -> Any:
@@ -207,8 +208,10 @@ class Maps:
         return figure
 
     def next_stations(self) -> Figure:
-        figure, table = self.error(), self.results["next_stations"]
+        table, wider = self.results["next_stations"], copy(self)
         x, y = self.chart.place(table.rename(columns={"longitude": "x", "latitude": "y"}), LONLAT)
+        wider.chart = self.chart.including(x, y)
+        figure = wider.error()
         figure.axes[0].scatter(x, y, 70, style.BLUE, marker="*", edgecolors="white", linewidths=0.5, zorder=6)
         style.label_points(figure.axes[0], x, y, table["rank"], 8)
         for text in figure.axes[0].texts:

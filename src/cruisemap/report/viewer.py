@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
-from cruisemap.figures.chart import Picture
+from cruisemap.figures.chart import Picture, middle_of
 from cruisemap.figures.results import Results
 from cruisemap.geodesy import is_geographic, reproject, wrap_near
 
@@ -52,8 +52,10 @@ def layer_titles(results: Results) -> dict[str, str]:
 
 def viewer_data(results: Results, crs: str, colormap: str, layers_in_report: int) -> dict[str, Any]:
     side, layers = int(np.sqrt(VALUES_IN_A_REPORT / layers_in_report * 1.3)), []
+    by_station = results["samples"].dropna(subset="observed").groupby("station")
+    places, labelled = (by_station[["x", "y"]].mean()[:MOST_STATIONS], results.is_labelled)
     for name, title in layer_titles(results).items():
-        picture = Picture.read(results.files[name], min(side, 700))
+        picture = Picture.read(results.files[name], min(side, 700)).around(middle_of(places, crs))
         layer: dict[str, Any] = {"title": title, "values": _pack_values(picture.values[0])}
         if name.endswith("prediction") and results.is_labelled:
             classes = results.metrics["classes"].items()
@@ -69,8 +71,6 @@ def viewer_data(results: Results, crs: str, colormap: str, layers_in_report: int
                 "centred": name == "monitoring/change",
             }
         layers.append(layer)
-    by_station = results["samples"].dropna(subset="observed").groupby("station")
-    places, labelled = (by_station[["x", "y"]].mean()[:MOST_STATIONS], results.is_labelled)
     observed = by_station["observed"].agg(
         lambda seen: results.class_name(seen.mode()[0]) if labelled else f"{seen.mean():.4g}"
     )
