@@ -69,7 +69,7 @@ def one_split(question, assembly, split):
     else:
         residuals = seen.y[model.scored] - model.held_out["blend"][:, 0]
         low, high = interval_factors(residuals, seen.stations.max() + 1)
-        constant = np.maximum(auto["prediction"] + low, question.target.scale.floor), auto["prediction"] + high
+        constant = [question.target.scale.bounded(auto["prediction"] + offset) for offset in (low, high)]
         predictions = {"auto": auto["prediction"], "meta": meta["prediction"]} | peers(seen, unseen)
         columns = {name: (predicted - y) ** 2 for name, predicted in predictions.items()} | {
             "reported": np.mean(residuals**2),
@@ -105,5 +105,7 @@ def main():
         pd.concat([numbers[["Set", "Response", "Samples"]], ratios], axis=1).assign(Coverage=numbers["covered"]),
     )
     means = np.exp(np.log(ratios).groupby(numbers["Set"]).mean())
-    show("Geometric means", means.assign(Coverage=numbers["covered"].groupby(numbers["Set"]).mean()).reset_index())
+    means.loc["all"] = np.exp(np.log(ratios).mean())
+    coverage = numbers["covered"].groupby(numbers["Set"]).mean().reindex(means.index).fillna(numbers["covered"].mean())
+    show("Geometric means", means.assign(Coverage=coverage).reset_index())
     show("Class maps", found[found["auto"].isna()].dropna(axis=1))

@@ -14,6 +14,7 @@ PARTS = (
     "grids",
     "large_survey",
     "maps",
+    "census",
     "stability",
     "impacts",
     "papers",
