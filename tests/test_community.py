@@ -150,3 +150,14 @@ def test_a_stations_replicates_are_no_association(seed):
     table = pd.DataFrame(random.poisson(random.lognormal(2, 1, (12, 40))[stations]) * 1.0)
     found = find_associations(maps_of(table, runs=8), visits=pd.DataFrame({"station": stations}))
     assert found.labels.nunique() <= 3 and found.is_gradient
+
+
+def test_two_seasons_at_one_station_are_no_gradient():
+    own = np.arange(24) % 2 == np.arange(30)[:, None] % 2
+    table = pd.DataFrame(np.random.default_rng(0).poisson(1 + 30 * own) * 1.0)
+    found = find_associations(maps_of(table, runs=8), visits=pd.DataFrame({"station": "pier", "date": range(30)}))
+    assert found.valleys.tolist() == [0, 0] and not found.is_gradient
+
+
+def test_an_even_sample_is_not_more_than_even():
+    assert diversity(pd.DataFrame(np.tril(np.ones((30, 30)))), "pielou").max() == 1

@@ -321,3 +321,12 @@ def test_a_held_out_stations_community_cannot_touch_its_prediction():
     assert (same.predict(places) == held_out.predict(places)).all() and (
         same.predict(places) != seen.predict(places)
     ).any()
+
+
+@pytest.mark.parametrize("scale", ["log", "log1p"])
+def test_a_log_scale_keeps_the_low_end_of_a_wide_range(scale):
+    random = np.random.default_rng(0)
+    places, cells = scattered(random, 80), scattered(random, 300).query("x < 1")
+    y = np.exp(4 * places["x"] + 2 + random.normal(0, 0.4, 80))
+    predicted = mapped(places, y, cells, response={"column": "y", "scale": scale})["prediction"]
+    assert np.abs(np.log(predicted) - 4 * cells["x"] - 2).mean() < np.log(2)

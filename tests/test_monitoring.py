@@ -238,6 +238,32 @@ def test_a_follow_up_of_the_poorer_half_maps_no_false_change(paired):
     assert np.mean(found) == pytest.approx(0, abs=0.2)
 
 
+@pytest.mark.parametrize("scale", ["log1p", "fourth-root"])
+def test_the_loss_of_a_patchy_taxon_is_marked_and_its_persistence_is_not(scale):
+    random = np.random.default_rng(0)
+
+    def marked(mean):
+        early, later = (
+            visits(range(100), [year], lambda *_, m=m: random.negative_binomial(0.4, 0.4 / (0.4 + m), 100) * 1.0)
+            for year, m in ((0, 40), (2, mean))
+        )
+        return changes(early, later, response={"column": "y", "scale": scale})["change_significant"].mean()
+
+    assert marked(0) > 0.95 and np.mean([marked(40) for _ in range(20)]) < 0.07
+
+
+def test_a_few_stations_do_not_measure_a_change_in_patchiness():
+    random, patch = np.random.default_rng(0), np.flatnonzero(np.hypot(*(PLACES - 1.5).T) < 0.9)
+
+    def patchy(x, _):
+        return random.negative_binomial(0.5, 0.5 / 40.5, len(x)) * 1.0
+
+    for n in range(1, 6):
+        parts = visits(range(60), [0], patchy), visits(patch[patch > 60][12 * n :][:12], [2], patchy)
+        way_back = Change(as_question(*parts, response={"column": "y", "scale": "log1p"}), ["0"]).way_back
+        assert way_back.variances[0] == way_back.variances[1] > 0
+
+
 def test_periods_in_separate_regions_map_no_change():
     west, east = (np.flatnonzero(side)[:50] for side in (PLACES[:, 0] < 1, PLACES[:, 0] > 2))
     assert not Change(as_question(visits(west, [0], noisy(0)), visits(east, [2], noisy(1))), ["0"]).surfaces

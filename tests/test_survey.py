@@ -212,6 +212,15 @@ def test_a_cruise_without_a_response_is_named(tmp_path):
         assert ("no sample of the cruise '2' has a response" in told(assembly)) == named
 
 
+def test_an_excluded_sample_may_pass_the_maximum(tmp_path):
+    samples = pd.DataFrame(
+        {"id": range(10), "station": range(10), "year": 1, "sand": [*range(9), 999], "mud": [1, 5] * 5}
+    )
+    sand = {"kind": "continuous", "response": {"column": "sand", "maximum": 100}, "predictors": "mud", "exclude": ["9"]}
+    assembly = survey_of(tmp_path, top={"analyses": {"sand": sand}}, s_csv=samples)
+    assert assembly.datasets["sand"]["all/samples"]["response"]["value"].max() == 8
+
+
 def test_a_batch_of_classes_takes_text(tmp_path):
     samples = pd.DataFrame({"id": range(10), "station": range(10), "year": 1, "depth": range(10)})
     bottom = samples[["id"]].assign(top=["mud", "sand"] * 5, below=["clay"] * 5 + ["rock"] * 5)

@@ -47,7 +47,7 @@ class Cutter:
             )
             settings = settings.model_copy(update={"response": response})
             raw = responses.raw_response(survey, response, self.findings)
-            values = responses.as_kind(raw, settings.kind, response).where(usable)
+            values = responses.as_kind(raw.where(usable), settings.kind, response)
         else:
             tables = [responses.numeric_table(survey, layer.table, self.findings) for layer in settings.species]
             covered = np.all([survey.design.index.isin(table.index) for table in tables], axis=0)

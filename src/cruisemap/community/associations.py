@@ -31,7 +31,7 @@ class Associations:
 
     @property
     def is_gradient(self) -> bool:
-        return bool((self.valleys < DISTINCT_BELOW).mean() < 0.5)
+        return bool((self.valleys >= DISTINCT_BELOW).mean() > 0.5)
 
     def place(self, tables: list[pd.DataFrame]) -> pd.Series:
         """The association of each new sample's best-matching unit. An empty sample has none."""
@@ -91,7 +91,7 @@ def find_associations(
         labels,
         pd.Series(stability, maps.samples, float),
         evidence,
-        valleys(distances, labels.to_numpy()[rows], visits["station"].factorize()[0][rows]),
+        valleys(distances, labels.to_numpy()[rows], visits.iloc[rows]),
         trees[maps.best],
         _label_units(maps, labels.to_numpy()),
         maps.som,

@@ -9,6 +9,7 @@ from cruisemap.community.clustering import mean_agreement, memberships
 MOST_SUGGESTED = 12
 DISTINCT_BELOW = 0.5  # of `valley`
 NEIGHBOURS = 0.75  # as a share of a group's size
+FEWEST_STATIONS = 3
 GROUPS = 5  # of runs, whose scores show how noisy a score is
 TIED_WITHIN = 3  # standard errors
 
@@ -59,17 +60,20 @@ def weigh_counts(partitions: dict[int, np.ndarray], distances: np.ndarray) -> pd
     return table.assign(suggested=table.index == tied.argmax())
 
 
-def valleys(distances: np.ndarray, labels: np.ndarray, stations: np.ndarray) -> pd.Series:
+def valleys(distances: np.ndarray, labels: np.ndarray, visits: pd.DataFrame) -> pd.Series:
     """For each group, how many of its members' neighbours are in other groups.
 
-    It is 0 with a gap all round, and near 1 for each cut through an even gradient.
-    A station counts once in a group, or its replicates would be each other's neighbours.
+    It is 0 with a gap all round, near 1 for each cut through an even gradient, and unknown for a single member.
+    The members are stations, or replicates would be each other's neighbours. In a group of very few, they are visits.
     """
-    pairs, members = np.unique(np.column_stack([labels, stations]), axis=0, return_inverse=True)
+    stations, visit = visits["station"].factorize()[0], visits.groupby(list(visits)).ngroup().to_numpy()
+    few = pd.Series(stations).groupby(labels).transform("nunique") < FEWEST_STATIONS
+    pairs, members = np.unique(np.column_stack([labels, np.where(few, visit, stations)]), axis=0, return_inverse=True)
     labels, between = pairs[:, 0], group_means(group_means(distances, members).T, members)
     np.fill_diagonal(between, np.inf)
     nearest, found = labels[between.argsort(axis=1, kind="stable")], {}
     for label, size in zip(*np.unique(labels, return_counts=True), strict=True):
+        strangers = nearest[labels == label, : int(NEIGHBOURS * size)] != label
         # On a line, one cut parts an eighth of NEIGHBOURS of a group's pairs of neighbours.
-        found[label] = (nearest[labels == label, : max(1, int(NEIGHBOURS * size))] != label).mean() / (NEIGHBOURS / 8)
+        found[label] = strangers.mean() / (NEIGHBOURS / 8) if size > 1 else np.nan
     return pd.Series(found, dtype=float)

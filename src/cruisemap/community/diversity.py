@@ -19,7 +19,7 @@ def diversity(table: pd.DataFrame, index: str) -> pd.Series:
             "richness": lambda: richness,
             "shannon": shannon,
             "simpson": lambda: np.where(abundance > 0, 1 - (counts**2).sum(axis=1) / abundance**2, 0),
-            "pielou": lambda: np.where(richness > 1, shannon() / np.log(richness), np.nan),
+            "pielou": lambda: np.where(richness > 1, np.minimum(shannon() / np.log(richness), 1), np.nan),
             "margalef": lambda: np.where(
                 richness > 1, np.where(abundance > 1, (richness - 1) / np.log(abundance), np.nan), 0
             ),

@@ -91,12 +91,21 @@ def _is_skewed(y: np.ndarray) -> bool:
     return y.min() >= 0 and np.mean((y - y.mean()) ** 3) > y.std() ** 3 > 0
 
 
+def _scale_for_skew(given: Scale, y: np.ndarray) -> Scale:
+    """log(1 + y / a typical value) tames large values and does not stretch small ones. A user's log scale stands."""
+    # Without the ceiling, restoring the mean that one huge value holds would inflate the map around it.
+    scale = replace(given, ceiling=y.max())
+    if given.name in ("log", "log1p"):
+        return scale
+    typical = float(given.expected(given.forward(y).mean()))
+    return replace(scale, name="log1p", unit=max(typical, y.mean() / 10))
+
+
 def fit_blend(lesson: Lesson, meta: MapCandidate) -> Blend:
-    """A skewed response is learned as log(1 + y / mean), which tames large values and does not stretch small ones."""
+    """The default map's members, with their weights."""
     given = scale = lesson.setup.scale
     if not lesson.setup.n_classes and _is_skewed(y := given.expected(lesson.y)):
-        # Without the ceiling, restoring the mean that one huge value holds would inflate the map around it.
-        lesson, scale = replace(lesson, skewed=True), replace(given, name="log1p", unit=y.mean(), ceiling=y.max())
+        lesson, scale = replace(lesson, skewed=True), _scale_for_skew(given, y)
     scaled = lesson.on(scale)
     competing = {name: candidate(scaled) for name, (candidate, _) in COMPETING.items()}
     shares = competing_weights([c.held_out for c in competing.values()], scaled.targets, lesson.n_stations)

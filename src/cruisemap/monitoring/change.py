@@ -21,6 +21,7 @@ from cruisemap.mapping.rasters import NO_AND_YES, Painted, Painter
 
 FEWEST_STATIONS = 8
 FEWEST_CHANGED = 3  # stations. One sample in another class is no change of a region
+FEWEST_FOR_PATCHINESS = 20  # stations of each period. With fewer, the periods share one variance
 REACH = 2  # times the usual spacing of the compared stations
 
 
@@ -47,15 +48,14 @@ class WayBack:
     def __call__(self, points: np.ndarray, change: np.ndarray, error: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The error keeps its ratio to the change. What the patchiness adds is untested, so it counts as error too."""
         level, step = self.level.predict(points)[:, 0], np.where(np.abs(change) > 1e-6, change, 1e-6)
-        before, patchier, after = (
-            np.minimum(self.scale.expected(fitted, variance), self.highest)
-            for fitted, variance in (
-                (level, self.variances[0]),
-                (level, self.variances[1]),
-                (level + step, self.variances[1]),
-            )
+        (before, moved), (patchier, after) = (
+            [np.minimum(self.scale.expected(fitted, variance), self.highest) for fitted in (level, level + step)]
+            for variance in self.variances
         )
-        return after - before, np.hypot((after - patchier) / step * error, patchier - before)
+        # The patchiness may change first or last. Taken at the baseline's level alone, it would hide a total loss.
+        first = np.hypot((after - patchier) / step * error, patchier - before)
+        last = np.hypot((moved - before) / step * error, after - moved)
+        return after - before, np.minimum(first, last)
 
 
 class Change:
@@ -97,10 +97,13 @@ class Change:
             shared = np.isin(stations, compared)
             periods = [rows & shared if self.paired else rows for rows in (early, ~early)]
             levels = [*map(surface_of, periods)] if self.paired else [surface for _, surface in self.surfaces]
-            variances = [
-                scale.unbiasing_variance(level.held_out[shared[rows], 0], part.y[rows & shared])
+            own = [
+                (level.held_out[shared[rows], 0], part.y[rows & shared])
                 for level, rows in zip(levels, periods, strict=True)
             ]
+            if min(len(np.unique(stations[rows & shared])) for rows in periods) < FEWEST_FOR_PATCHINESS:
+                own = [tuple(map(np.concatenate, zip(*own, strict=True)))] * 2
+            variances = [scale.unbiasing_variance(*period) for period in own]
             self.way_back = WayBack(scale, levels[0], variances, part.y.max())
 
     def _places(self, table: pd.DataFrame) -> np.ndarray:
