@@ -264,6 +264,13 @@ def test_a_few_stations_do_not_measure_a_change_in_patchiness():
         assert way_back.variances[0] == way_back.variances[1] > 0
 
 
+def test_noise_is_not_mapped_as_stripes():
+    for value in map(noisy, range(12)):
+        change = Change(as_question(visits(range(60), [0, 2], value)), ["0"])
+        one_way, other_way = change.surfaces[0][1].process.kernel_.sizes[1:3]
+        assert 0.5 < one_way / other_way < 2
+
+
 def test_periods_in_separate_regions_map_no_change():
     west, east = (np.flatnonzero(side)[:50] for side in (PLACES[:, 0] < 1, PLACES[:, 0] > 2))
     assert not Change(as_question(visits(west, [0], noisy(0)), visits(east, [2], noisy(1))), ["0"]).surfaces

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from cruisemap.learners.covariance import MaternSum
 MOST_TO_TUNE = 300
 MOST_POINTS = 800
 PRIOR_SD = 1.5  # of the log of each hyperparameter. A hundred stations alone fit them too closely
+ALIKE_SD = 0.2  # of the logs of length scales that are held alike
 NEGLIGIBLE = 0.005  # the share by which the variance of a prediction may be overstated, on average
 OUT_OF_REACH = 1e-7  # as a share of the greatest covariance
 PAIRS_PER_CHUNK = 40_000  # few enough to stay in the processor's cache
@@ -25,11 +26,15 @@ PAIRS_PER_CHUNK = 40_000  # few enough to stay in the processor's cache
 warnings.filterwarnings("ignore", category=ConvergenceWarning, module="sklearn.gaussian_process")
 
 
-def _most_probable(objective: Callable[..., Any], start: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, float]:
+def _most_probable(
+    objective: Callable[..., Any], start: np.ndarray, bounds: np.ndarray, alike: int = 0
+) -> tuple[np.ndarray, float]:
     def penalised(theta: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient = objective(theta)
         shift = (theta - start) / PRIOR_SD
-        return value + shift @ shift / 2, gradient + shift / PRIOR_SD
+        lengths, uneven = theta[1 : 1 + alike], np.zeros(len(theta))
+        uneven[1 : 1 + alike] = (lengths - lengths.sum() / max(alike, 1)) / ALIKE_SD
+        return value + (shift @ shift + uneven @ uneven) / 2, gradient + shift / PRIOR_SD + uneven / ALIKE_SD
 
     found = minimize(penalised, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-6})
     # Rounded, so that the last digits of a linear algebra library do not reach the map.
@@ -48,6 +53,7 @@ class Kriging:
     """Matérn 3/2, with a length scale for each column of `X`, which should have a spread near 1.
 
     With `layers_from`, a second term sees only the columns from there on: an effect of depth that holds everywhere.
+    The first `alike` columns have nearly the same length scale.
     The columns of `Y` share one kernel. Above `MOST_POINTS` stations, neighbouring ones are pooled.
     It is fitted to the columns of `guide`, if given, in their place.
     `held_out` predicts each row without its station.
@@ -55,7 +61,7 @@ class Kriging:
 
     def __init__(
         self, X: np.ndarray, Y: np.ndarray, groups: np.ndarray, seed: int, layers_from: int = 0,
-        guide: np.ndarray | None = None,
+        guide: np.ndarray | None = None, alike: int = 0,
     ) -> None:  # fmt: skip
         groups = np.unique(groups, return_inverse=True)[1]
         points = group_means(X, groups)
@@ -64,7 +70,7 @@ class Kriging:
 
         start = MaternSum.starting((0, layers_from) if 0 < layers_from < X.shape[1] else (0,), X.shape[1])
         some = np.random.default_rng(seed).permutation(len(points))[:MOST_TO_TUNE]
-        tuner = GaussianProcessRegressor(start, alpha=noise[some], optimizer=_most_probable)
+        tuner = GaussianProcessRegressor(start, alpha=noise[some], optimizer=partial(_most_probable, alike=alike))
         kernel = tuner.fit(points[some], guide[some]).kernel_
         noise += kernel.noise
         if len(points) > MOST_POINTS:

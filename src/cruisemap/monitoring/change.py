@@ -1,6 +1,7 @@
 """Map how the later cruises differ from the baseline."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import permutations
 
 import numpy as np
@@ -82,13 +83,16 @@ class Change:
         counts = {"baseline_stations": len(before), "later_stations": len(after), "revisited": len(differences)}
         self.summary = pd.DataFrame([{"paired": self.paired} | counts])
 
+        # A change is mostly noise, in which a free range along each axis would find stripes.
+        krige = partial(Kriging, seed=question.seed, alike=self.coordinates.axes.shape[1])
+
         def surface_of(rows: np.ndarray) -> Kriging:
-            return Kriging(points[rows], values[rows], stations[rows], question.seed)
+            return krige(points[rows], values[rows], stations[rows])
 
         self.surfaces: list[tuple[int, Kriging]] = []
         if self.paired:
             places = group_means(points, stations)[compared]
-            self.surfaces = [(1, Kriging(places, differences.to_numpy(), np.arange(len(places)), question.seed))]
+            self.surfaces = [(1, krige(places, differences.to_numpy(), np.arange(len(places))))]
         elif len(compared):
             self.surfaces = [(-1, surface_of(early)), (1, surface_of(~early))]
         self.way_back = None
