@@ -54,8 +54,8 @@ class Kriging:
 
     With `layers_from`, a second term sees only the columns from there on: an effect of depth that holds everywhere.
     The first `alike` columns have nearly the same length scale.
-    The columns of `Y` share one kernel. Above `MOST_POINTS` stations, neighbouring ones are pooled.
-    It is fitted to the columns of `guide`, if given, in their place.
+    The columns of `Y` share one kernel, which is fitted to them or else to those of `guide`.
+    Above `MOST_POINTS` stations, neighbouring ones are pooled.
     `held_out` predicts each row without its station.
     """
 
@@ -65,8 +65,8 @@ class Kriging:
     ) -> None:  # fmt: skip
         groups = np.unique(groups, return_inverse=True)[1]
         points = group_means(X, groups)
-        self.mean, self.spread, targets, _ = _by_station(Y, groups)
-        _, _, guide, noise = _by_station(Y if guide is None else guide, groups)
+        self.mean, self.spread, targets, noise = _by_station(Y, groups)
+        guide, noise = (targets, noise) if guide is None else _by_station(guide, groups)[2:]
 
         start = MaternSum.starting((0, layers_from) if 0 < layers_from < X.shape[1] else (0,), X.shape[1])
         some = np.random.default_rng(seed).permutation(len(points))[:MOST_TO_TUNE]

@@ -25,11 +25,8 @@ def suggest_stations(model: MapModel, cells: pd.DataFrame, crs: str, count: int)
         return pd.DataFrame(columns=["rank", "longitude", "latitude"])
     cells, applicability = cells[known], model.uncertainty.applicability
     x, y = cells["x"].to_numpy(), cells["y"].to_numpy()
-    sites = model.chain.sites(cells)
-    places, points = (
-        earth_centred(x, y, crs),
-        applicability.coordinates(model.chain.encoder.in_km(sites.X, sites.places)),
-    )
+    places, sites = earth_centred(x, y, crs), model.chain.sites(cells)
+    points = applicability.coordinates(model.chain.encoder.in_km(sites.X, sites.places))
     away, unlike = nearest_distance(places, earth_centred(*model.positions, crs)), layers["dissimilarity"]
     scales = [away.mean() or 1.0, unlike.mean() or 1.0]
     between = [cdist(places, places) / scales[0], cdist(points, points) / scales[1]]

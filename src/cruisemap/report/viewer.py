@@ -54,8 +54,9 @@ def viewer_data(results: Results, crs: str, colormap: str, layers_in_report: int
     side, layers = int(np.sqrt(VALUES_IN_A_REPORT / layers_in_report * 1.3)), []
     by_station = results["samples"].dropna(subset="observed").groupby("station")
     places, labelled = (by_station[["x", "y"]].mean()[:MOST_STATIONS], results.is_labelled)
+    middle = middle_of(places, crs)
     for name, title in layer_titles(results).items():
-        picture = Picture.read(results.files[name], min(side, 700)).around(middle_of(places, crs))
+        picture = Picture.read(results.files[name], min(side, 700)).around(middle)
         layer: dict[str, Any] = {"title": title, "values": _pack_values(picture.values[0])}
         if name.endswith("prediction") and results.is_labelled:
             classes = results.metrics["classes"].items()
